@@ -1,0 +1,61 @@
+"""The hook specs. Hooks only register: the step loop calls plain methods."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pluggy
+
+from pellmell._component import Component
+
+hookspec = pluggy.HookspecMarker("pellmell")
+hookimpl = pluggy.HookimplMarker("pellmell")
+
+# A class, or "module:Class" so that it is imported only when a spec names it.
+Components: TypeAlias = Mapping[str, type[Component] | str]
+Presets: TypeAlias = Mapping[str, Path | Mapping[str, Any]]
+
+
+def presets_in(folder: Path) -> Presets:
+    """Each TOML file in a folder, as a preset named after it."""
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+@hookspec
+def pellmell_environments() -> Components | None:
+    """Environments by name."""
+
+
+@hookspec
+def pellmell_matchers() -> Components | None:
+    """Matchers by name."""
+
+
+@hookspec
+def pellmell_attributors() -> Components | None:
+    """Attributors by name."""
+
+
+@hookspec
+def pellmell_parameterizations() -> Components | None:
+    """Parameterizations by name."""
+
+
+@hookspec
+def pellmell_filters() -> Components | None:
+    """Filters by name."""
+
+
+@hookspec
+def pellmell_fusions() -> Components | None:
+    """Fusions by name."""
+
+
+@hookspec
+def pellmell_explorers() -> Components | None:
+    """Explorers by name."""
+
+
+@hookspec
+def pellmell_presets() -> Presets | None:
+    """Presets by name, each a TOML file or the same as a dict."""

@@ -1,0 +1,188 @@
+"""What a task's scenes, actions and rewards look like."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from pellmell._errors import PellmellError, suggest
+from pellmell._limits import MAX_ACTIONS, MAX_BOUND, MAX_FIELDS
+
+Array: TypeAlias = NDArray[Any]
+Action: TypeAlias = Any  # an int, or an array with one value per action field
+Role: TypeAlias = Literal["kind", "position", "attribute", "motion", "doubt", "memory"]
+
+OBSERVED: tuple[Role, ...] = ("kind", "position", "attribute")
+
+
+def _check_range(what: str, low: object, high: object) -> None:
+    for bound in (low, high):
+        if not isinstance(bound, Real) or not abs(float(bound)) <= MAX_BOUND:
+            raise PellmellError(
+                f"{what} has the bound {bound!r}: give it a finite range, within ±{MAX_BOUND:g}"
+            )
+
+
+@attrs.frozen
+class Field:
+    """One column of an object, of the context or of a continuous action. Bounds are inclusive.
+
+    A task's fields are a `kind`, a `position` or an `attribute`. A matcher may add fields of
+    three more roles: `motion` (how the object moves), `doubt` (1 if it may not be real) and
+    `memory` (the matcher's own notes). `labels` names the values of an integer field.
+    """
+
+    name: str
+    low: float
+    high: float
+    role: Role = "attribute"
+    integer: bool = False
+    labels: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+
+    def __attrs_post_init__(self) -> None:
+        what = f"field {self.name!r}"
+        if not isinstance(self.name, str) or not self.name:
+            raise PellmellError(f"{what} needs a name that is text")
+        if self.role not in get_args(Role):
+            raise PellmellError(f"{what} has no role {self.role!r}. {suggest(self.role, OBSERVED)}")
+        _check_range(what, self.low, self.high)
+        object.__setattr__(self, "low", float(self.low))
+        object.__setattr__(self, "high", float(self.high))
+        object.__setattr__(self, "integer", bool(self.integer) or self.role == "kind")
+        if self.low > self.high or (self.low == self.high and not self.integer):
+            raise PellmellError(f"{what}: low ({self.low:g}) must be below high ({self.high:g})")
+        if self.integer and (self.low % 1 or self.high % 1):
+            raise PellmellError(f"{what} is an integer, so its bounds must be whole numbers")
+        if self.labels and (not self.integer or len(set(self.labels)) != self.levels):
+            raise PellmellError(f"{what} needs one distinct label for each of its whole values")
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @property
+    def levels(self) -> int:
+        """How many values an integer field can take."""
+        return int(self.span) + 1
+
+
+def _fields(fields: Iterable[Field]) -> tuple[Field, ...]:
+    listed = tuple(fields) if isinstance(fields, Iterable) else (fields,)
+    if not all(isinstance(field, Field) for field in listed):
+        raise PellmellError(f"a schema takes lists of pellmell.Field, not {fields!r}")
+    return listed
+
+
+def _actions(actions: int | Sequence[Field]) -> int | tuple[Field, ...]:
+    if isinstance(actions, Integral) and not isinstance(actions, bool):
+        return int(actions)
+    if not isinstance(actions, list | tuple):
+        raise PellmellError(f"actions must be a whole number or a list of Fields, not {actions!r}")
+    return _fields(actions)
+
+
+def _reward(bounds: Sequence[float] | None) -> tuple[float, float] | None:
+    if bounds is None:
+        return None
+    if np.shape(bounds) != (2,):
+        raise PellmellError(f"reward must be a pair (low, high), not {bounds!r}")
+    _check_range("reward", *bounds)
+    if bounds[0] > bounds[1]:
+        raise PellmellError(f"reward must be (low, high), not {tuple(bounds)}")
+    return float(bounds[0]), float(bounds[1])
+
+
+@attrs.frozen
+class Schema:
+    """The fields of an object and of the agent's own state, the actions and the reward's range."""
+
+    objects: tuple[Field, ...] = attrs.field(default=(), converter=_fields)
+    context: tuple[Field, ...] = attrs.field(default=(), converter=_fields)
+    actions: int | tuple[Field, ...] = attrs.field(converter=_actions, kw_only=True)
+    reward: tuple[float, float] | None = attrs.field(default=None, converter=_reward, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        for group, fields in self.groups().items():
+            names = [field.name for field in fields]
+            if len(names) > MAX_FIELDS:
+                raise PellmellError(f"{group} has {len(names)} fields; the limit is {MAX_FIELDS}")
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise PellmellError(f"{group} has two fields named {repeated[0]!r}")
+        if len(kinds := [field.name for field in self.objects if field.role == "kind"]) > 1:
+            raise PellmellError(f"only one field can be the kind, not {' and '.join(kinds)}")
+        count = self.actions if isinstance(self.actions, int) else len(self.actions)
+        if not 1 <= count <= MAX_ACTIONS:
+            raise PellmellError(f"actions must number from 1 to {MAX_ACTIONS:,}, not {count:,}")
+
+    @property
+    def action_fields(self) -> tuple[Field, ...]:
+        """The fields of a continuous action; none if actions are discrete."""
+        return () if isinstance(self.actions, int) else self.actions
+
+    @property
+    def action_count(self) -> int:
+        """The number of discrete actions; 0 if actions are continuous."""
+        return self.actions if isinstance(self.actions, int) else 0
+
+    @property
+    def offers(self) -> set[str]:
+        """The traits that a part can ask of a schema."""
+        observed = [field for field in (*self.objects, *self.context) if field.role in OBSERVED]
+        traits = {
+            "discrete-actions": self.action_count > 0,
+            "integer-fields": all(field.integer for field in observed),
+            "positions": len(self.columns("position")) > 0,
+            "reward-bounds": self.reward is not None,
+        }
+        return {trait for trait, holds in traits.items() if holds}
+
+    def groups(self) -> dict[str, tuple[Field, ...]]:
+        return {"objects": self.objects, "context": self.context, "actions": self.action_fields}
+
+    def columns(self, *roles: Role) -> Array:
+        """The indices of the object fields with one of these roles."""
+        chosen = [index for index, field in enumerate(self.objects) if field.role in roles]
+        return np.array(chosen, dtype=np.int64)
+
+    def random_action(self, rng: np.random.Generator) -> Action:
+        if isinstance(self.actions, int):
+            return int(rng.random() * self.actions)
+        return rng.uniform(*bounds(self.actions))
+
+    def action_grid(self, points: int) -> Array:
+        """All discrete actions, or `points` evenly spaced values along each action field."""
+        if isinstance(self.actions, int):
+            return np.arange(self.actions)
+        axes = [np.linspace(field.low, field.high, points) for field in self.actions]
+        return np.array(list(itertools.product(*axes)))
+
+    def require_same(self, other: "Schema", ours: str, theirs: str) -> None:
+        """Raise unless `other` has the same fields and actions, naming the first that differs."""
+        for group, fields in self.groups().items():
+            for mine, yours in itertools.zip_longest(fields, other.groups()[group]):
+                if not (mine and yours and attrs.evolve(yours, labels=mine.labels) == mine):
+                    raise PellmellError(
+                        f"the schemas differ in {group} field {(mine or yours).name!r}: "
+                        f"{ours} has {mine or 'none'}, {theirs} has {yours or 'none'}"
+                    )
+        if self.action_count != other.action_count:
+            raise PellmellError(
+                f"the schemas differ in actions: {ours} has {self.actions}, "
+                f"{theirs} has {other.actions}"
+            )
+
+
+def bounds(fields: Sequence[Field]) -> tuple[Array, Array]:
+    """The lows and the highs of some fields."""
+    return np.array([field.low for field in fields]), np.array([field.high for field in fields])
+
+
+class Scene(NamedTuple):
+    """What the agent sees: objects as (n, d) rows in any order, and its own state, if any."""
+
+    objects: Any = ()
+    context: Any = None

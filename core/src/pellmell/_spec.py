@@ -1,0 +1,107 @@
+"""A spec: which parts, with which options, and how a run uses them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from pellmell._component import Component
+from pellmell._contracts import KINDS
+from pellmell._detector import DetectorOptions
+from pellmell._errors import PellmellError
+from pellmell._layers import Source, Table, flatten, fold
+from pellmell._options import option, options, structure, unstructure
+from pellmell._registry import Registry
+from pellmell._schema import Schema
+
+LEARNER = tuple(kind for kind in KINDS if kind != "environment")
+
+
+@options
+class Evaluation:
+    episodes: int = option(30, "Episodes that score the frozen policy.", at_least=0)
+    max_steps: int = option(1000, "The longest evaluation episode.", at_least=1)
+    discount: float | None = option(
+        None, "Discounts the score; unset, the learner's.", at_least=0, at_most=1
+    )
+
+
+@options
+class Teaching:
+    steps: int = option(10_000, "Steps in this stage.", at_least=1)
+    environment: dict[str, Any] = option({}, "The environment's options that differ in it.")
+
+
+@attrs.frozen(kw_only=True)
+class Spec:
+    """Resolved settings. Each stage is a table with a `name` and that component's options."""
+
+    steps: int = option(20_000, "Training steps, after any teaching.", at_least=1)
+    discount: float = option(0.95, "The learner's discount.", at_least=0, at_most=1)
+    episode_steps: int | None = option(
+        None, "Cuts training episodes; 1 gives independent transitions.", at_least=1
+    )
+    environment: dict[str, Any] = option({}, "The task.")
+    matcher: dict[str, Any] = option({}, "Which object became which.")
+    attributor: dict[str, Any] = option({}, "Who earned the reward.")
+    parameterization: dict[str, Any] = option({}, "The shape of q.")
+    filter: dict[str, Any] = option({}, "How lessons change the parameters.")
+    fusion: dict[str, Any] = option({}, "What the whole scene wants.")
+    explorer: dict[str, Any] = option({}, "What to try.")
+    detector: DetectorOptions = option(DetectorOptions(), "Faults added to what is seen.")
+    evaluation: Evaluation = option(Evaluation(), "How the final policy is scored.")
+    teaching: tuple[Teaching, ...] = option((), "Stages that come before the main steps.")
+    vary: dict[str, Any] = option({}, "For a comparison: keys, each with a list of values.")
+    schema: Schema | None = option(None, "The fields of a log, where there is no environment.")
+
+    def to_dict(self) -> Table:
+        """Plain data that loads back to the same spec."""
+        table: Table = unstructure(self)
+        return {key: value for key, value in table.items() if value not in ({}, [])}
+
+    def part(self, kind: str, registry: Registry) -> tuple[type[Component], Any]:
+        """The class that a stage names, and its options."""
+        table = dict(getattr(self, kind))
+        name = table.pop("name", None)
+        if not isinstance(name, str):
+            raise PellmellError(
+                f"{kind}.name must name one of: {', '.join(registry.names(kind)) or 'none'}. "
+                "Set it, or add a preset that does."
+            )
+        cls = registry.component(kind, name)
+        return cls, structure(table, cls.Options, kind)
+
+
+def _names(layer: Table, kind: str) -> bool:
+    return isinstance(layer.get(kind), Mapping) and "name" in layer[kind]
+
+
+def _over_default(layers: list[Table], registry: Registry) -> list[Table]:
+    """The layers, with as much of the `default` preset underneath as they leave open."""
+    if "default" not in registry.names("preset") and all(_names(fold(layers), k) for k in LEARNER):
+        return layers
+    stages = [kind for kind in LEARNER if kind != "explorer"]
+    if not any(all(_names(layer, kind) for kind in stages) for layer in layers):
+        return flatten(["default"], registry) + layers
+    if any(_names(layer, "explorer") for layer in layers):
+        return layers
+    return [{"explorer": fold(flatten(["default"], registry))["explorer"]}, *layers]
+
+
+def load_spec(
+    *sources: Source | Spec, registry: Registry | None = None, learner: bool = True
+) -> Spec:
+    """Fold presets, files and dicts, left to right, into a spec with every option filled in.
+
+    Where no layer is a whole learner, the `default` preset goes underneath. With
+    `learner=False` the learner's stages are left as they were written.
+    """
+    registry = registry or Registry()
+    layers = flatten([s.to_dict() if isinstance(s, Spec) else s for s in sources], registry)
+    spec = structure(fold(_over_default(layers, registry) if learner else layers), Spec)
+    stages: dict[str, Any] = {}
+    for kind in KINDS if learner else ["environment"]:
+        if table := getattr(spec, kind):
+            _, chosen = spec.part(kind, registry)
+            stages[kind] = {"name": table["name"], **unstructure(chosen)}
+    return attrs.evolve(spec, **stages)

@@ -1,0 +1,1 @@
+"""Users' own files: linking detections into tracks, and learning from logs."""

@@ -1,0 +1,105 @@
+"""Gated assignment by shortest augmenting paths (Jonker and Volgenant, 1987).
+
+Candidates come from a hash grid as they are needed, so memory is linear in the objects, and so
+is time for a sparse scene.
+"""
+
+import numpy as np
+from numba import njit
+
+from pellmell import Array
+
+_SLACK = 1 + 1e-9  # a pair exactly on the gate is kept
+
+
+@njit(cache=True, inline="always")
+def _bucket(group: int, x: int, y: int, mask: int) -> int:
+    return (group * 7919 + x * 92821 + y) & mask
+
+
+@njit(cache=True, inline="always")
+def _cell(points: Array, row: int, axis: int, reach: float, shift: float) -> int:
+    """Cells are twice the reach wide, so a gate overlaps two along each of the first two axes."""
+    return int(np.floor(points[row, axis] / (2 * reach) + shift)) if axis < points.shape[1] else 0
+
+
+@njit(cache=True, inline="always")
+def _cost(squared: float, scatter: float) -> float:
+    return squared if scatter == 0 else float(np.log(1 + squared / scatter))
+
+
+@njit(cache=True)
+def assign(
+    old: Array, old_groups: Array, new: Array, new_groups: Array, reach: float, scatter: Array
+) -> Array:
+    """Per old point, its new point or -1, at the least total cost.
+
+    Pairs stay within a group and within `reach`, and an unpaired old point costs as much as a
+    pair that far apart. A pair costs its squared distance d2 or, where the old point's `scatter`
+    s is not 0, log(1 + d2/s): the heavy-tailed cost prefers one jump to a chain of small slips.
+    """
+    count, reach = len(new), reach * _SLACK
+    mask = 7
+    while mask < 4 * count:
+        mask = 2 * mask + 1
+    head = np.full(mask + 1, -1)
+    integers = np.full((5, count), -1)
+    following, owner, via, touched, visit = (
+        integers[0], integers[1], integers[2], integers[3], integers[4],
+    )  # fmt: skip
+    floats = np.zeros((4, count))
+    price, distance, offer, paid = floats[0], floats[1], floats[2], floats[3]
+    for j in range(count - 1, -1, -1):
+        x, y = _cell(new, j, 0, reach, 0.0), _cell(new, j, 1, reach, 0.0)
+        bucket = _bucket(new_groups[j], x, y, mask)
+        following[j], head[bucket] = head[bucket], j
+
+    successor = np.full(len(old), -1)
+    for start in range(len(old)):
+        # Dijkstra from `start`. touched[:settled] are settled; visit[j] says which search saw j.
+        row, base, settled, seen = start, 0.0, 0, 0
+        end, leaver, length = -1, start, np.inf
+        while True:
+            leaving = base + _cost(reach * reach, scatter[row])
+            if leaving < length:
+                leaver, length = row, leaving
+            x, y = _cell(old, row, 0, reach, -0.5), _cell(old, row, 1, reach, -0.5)
+            for corner in range(4 if old.shape[1] > 1 else 2):
+                j = head[_bucket(old_groups[row], x + (corner & 1), y + (corner >> 1), mask)]
+                while j >= 0:
+                    squared = 0.0
+                    for axis in range(old.shape[1]):
+                        squared += (old[row, axis] - new[j, axis]) ** 2
+                    near = squared < reach * reach and old_groups[row] == new_groups[j]
+                    if near and visit[j] != 2 * start + 1:
+                        cost = _cost(squared, scatter[row])
+                        if visit[j] != 2 * start:
+                            visit[j], distance[j], touched[seen] = 2 * start, np.inf, j
+                            seen += 1
+                        if base + cost - price[j] < distance[j]:
+                            distance[j], via[j], offer[j] = base + cost - price[j], row, cost
+                    j = following[j]
+            nearest, least = -1, length
+            for slot in range(settled, seen):
+                j = touched[slot]
+                if distance[j] < least or (distance[j] == least and owner[j] < 0):
+                    nearest, least = slot, distance[j]
+            if nearest < 0:
+                break
+            j = touched[nearest]
+            if owner[j] < 0:
+                end, length = j, least
+                break
+            touched[nearest], touched[settled], visit[j] = touched[settled], j, 2 * start + 1
+            settled += 1
+            row, base = owner[j], least - paid[j] + price[j]
+
+        for slot in range(settled):
+            price[touched[slot]] += distance[touched[slot]] - length
+        if end < 0:
+            end, successor[leaver] = successor[leaver], -1
+        while end >= 0:
+            row = via[end]
+            owner[end], paid[end] = row, offer[end]
+            end, successor[row] = successor[row], end
+    return successor

@@ -1,0 +1,135 @@
+"""A tracker that learns how things move, and how far to trust the detector."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+import pellmell as pm
+from pellmell_matching import tracking
+from pellmell_matching.geometry import gate_radii, kind_column, units
+
+_MAX_CLASSES = 1024
+
+
+class Motion(pm.Matcher):
+    """Predict each object's move, then pair the predictions with what is seen.
+
+    move = drift[class, action] + momentum[kind] * its own last move - the agent's own move
+
+    All three terms are learned, so one setting serves a scene that shifts with the action and
+    targets that move freely. A class is a kind with its integer attributes. The agent's move is
+    read from context fields with role "position". It adds each object's `heading` (its last
+    move, net of the agent's) and how long it has been `still` (-1 if it is new).
+
+    It also watches the detector, kind by kind. Where lost objects come straight back it carries
+    them forward; where new objects rarely last it marks them with `doubt`; and where continuous
+    positions jitter it smooths them. On clean input none of these switches on.
+    """
+
+    @pm.options
+    class Options:
+        gate: float | None = pm.option(
+            None,
+            "The farthest from its prediction that an object is found, in the position fields' "
+            "units. Unset: 2.9 cells, or a quarter of a continuous field's range; less in a crowd.",
+            at_least=1e-12,
+            examples=(0.5, 2.0),
+        )
+        carry: int | None = pm.option(
+            None,
+            "Frames to carry a missed object forward. Unset: 3 once misses are evident, else 0.",
+            at_least=0,
+            at_most=100,
+            examples=(0, 2),
+        )
+        confirm: bool = pm.option(True, "Doubt new objects once false ones are evident.")
+        smooth: bool = pm.option(True, "Smooth continuous positions once jitter is evident.")
+
+    options: Options
+    offers = ("keeps-kinds", "gated", "recovers-shift")
+    remembers = ("drift", "habits", "ego", "lost")
+
+    def setup(self) -> None:
+        schema, options = self.schema, self.options
+        positions = schema.columns("position")
+        self._radii = gate_radii(schema, options.gate)
+        self._positions = [schema.objects[column] for column in positions]
+        axes = [
+            (column, field.low, field.high, field.integer, radius, unit)
+            for column, field, radius, unit in zip(
+                positions, self._positions, self._radii, units(schema), strict=True
+            )
+        ]
+        classes, kinds = self._classes()
+        anchors = [index for index, field in enumerate(schema.context) if field.role == "position"]
+        carry = -1 if options.carry is None else options.carry
+        settings = (kind_column(schema), carry, options.confirm, options.smooth, not options.gate)
+        self._layout = (
+            np.array(settings, dtype=np.int64),
+            np.array(axes, dtype=float).reshape(len(axes), 6),
+            np.array(classes, dtype=np.int64).reshape(len(classes), 3),
+        )
+        shape = (
+            math.prod(levels for *_, levels in classes),
+            schema.action_count + 1,
+            len(axes) + 1,
+        )
+        pm.check_memory("the motion model", math.prod(shape), "declare fewer position fields")
+        self.drift = np.zeros(shape)  # the last column counts pairs; the last action is "any"
+        self.habits = np.tile(tracking.FIRST_HABITS, (kinds, 1))
+        self.ego = np.zeros((len(schema.context), len(axes) + 1))
+        self.ego[anchors, -1] = 5.0  # a few steps' worth of evidence that nothing shifts
+        self.lost = np.zeros((0, len(axes) + 1))
+
+    def _classes(self) -> tuple[list[tuple[int, int, int]], int]:
+        """The (column, low, levels) of the fields that make a class, and the number of kinds."""
+        classes: list[tuple[int, int, int]] = []
+        for column in (*self.schema.columns("kind"), *self.schema.columns("attribute")):
+            field, room = self.schema.objects[column], _MAX_CLASSES
+            room //= math.prod(levels for *_, levels in classes)
+            if field.role == "kind" or (field.integer and field.levels <= room):
+                classes.append((column, int(field.low), min(field.levels, room)))
+        return classes, classes[0][2] if kind_column(self.schema) >= 0 else 1
+
+    @property
+    def fields(self) -> Sequence[pm.Field]:
+        if not self._positions:
+            return ()
+        headings, notes = [], []
+        for field, radius in zip(self._positions, self._radii, strict=True):
+            most = max(1, math.floor(radius)) if field.integer else min(radius, field.span)
+            headings.append(pm.Field(f"{field.name}.heading", -most, most, "motion", field.integer))
+        for note in ("velocity", "surprise"):
+            notes += [
+                pm.Field(f"{field.name}.{note}", -field.span - 1, field.span + 1, "memory")
+                for field in self._positions
+            ]
+        return (
+            *headings,
+            *notes,
+            pm.Field("track.still", -1, tracking.LONGEST_STILL, "motion", integer=True),
+            pm.Field("track.age", 0, tracking.OLDEST, "memory", integer=True),
+            pm.Field("track.missed", 0, 100, "memory", integer=True),
+            pm.Field("track.doubt", 0, 1, "doubt", integer=True),
+        )
+
+    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+        if not self._positions:
+            return pm.Match(np.full(len(before.objects), -1))
+        successor, tracked = tracking.track(
+            *before, *after, self._slot(action), action is None,
+            *self._layout, self.drift, self.habits, self.ego,
+        )  # fmt: skip
+        return pm.Match(successor, tracked)
+
+    def learn(self, step: pm.Step) -> None:
+        if self._positions:
+            self.lost = tracking.learn(
+                *step.before.scene, *step.after.scene, self._slot(step.action), step.successor,
+                self.lost[:0] if step.first else self.lost,
+                *self._layout, self.drift, self.habits, self.ego,
+            )  # fmt: skip
+
+    def _slot(self, action: pm.Action) -> int:
+        return -1 if action is None or isinstance(action, np.ndarray) else int(action)

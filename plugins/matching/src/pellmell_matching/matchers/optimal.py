@@ -1,0 +1,41 @@
+"""The least total squared distance."""
+
+import numpy as np
+
+import pellmell as pm
+from pellmell_matching.assignment import assign
+from pellmell_matching.geometry import gate_radii, kind_column
+
+
+class Optimal(pm.Matcher):
+    """Pair objects of one kind so that the sum of squared distances is least.
+
+    The gate acts before the assignment: an unpaired old object costs gate squared, so a far
+    object never pushes a near pair apart.
+    """
+
+    @pm.options
+    class Options:
+        gate: float | None = pm.option(
+            None,
+            "The longest move, in the position fields' units. Unset: 2.9 cells, or a quarter of "
+            "a continuous field's range.",
+            at_least=1e-12,
+            examples=(0.5, 2.0),
+        )
+
+    options: Options
+    offers = ("keeps-kinds", "gated", "optimal", "recovers-shift")
+    needs = ("schema:positions",)
+
+    def setup(self) -> None:
+        self.positions, self.kind_column = self.schema.columns("position"), kind_column(self.schema)
+        self.radii = gate_radii(self.schema, self.options.gate)
+
+    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+        old, new = self._points(before.objects), self._points(after.objects)
+        return pm.Match(assign(*old, *new, 1.0, np.zeros(len(before.objects))))
+
+    def _points(self, objects: pm.Array) -> tuple[pm.Array, pm.Array]:
+        kinds = objects[:, self.kind_column] if self.kind_column >= 0 else np.zeros(len(objects))
+        return objects.take(self.positions, 1) / self.radii, kinds.astype(np.int64)

@@ -1,0 +1,19 @@
+"""The invariants: those of every part, then each kind's own."""
+
+from pellmell.testing._properties import (
+    attributor,
+    common,
+    environment,
+    explorer,
+    filter,
+    fusion,
+    matcher,
+    parameterization,
+)
+from pellmell.testing._property import Property
+
+_MODULES = (common, environment, matcher, attributor, parameterization, filter, fusion, explorer)
+
+PROPERTIES = tuple(
+    value for module in _MODULES for value in vars(module).values() if isinstance(value, Property)
+)

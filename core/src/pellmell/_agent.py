@@ -46,6 +46,7 @@ class Agent:
         self.schema = schema
         self.spec = load_spec(spec, registry=registry)
         self.parts = assemble(schema, self.spec, seed, registry)
+        self.seed = int(seed)  # a part's size may depend on it, so loading sets up with the same
         self.belief = Belief(self.parts.parameterization, self.parts.filter, self.parts.fusion)
         self.learning = True
         self.steps = 0
@@ -176,6 +177,7 @@ class Agent:
         own = {
             "schema": unstructure(self.schema),
             "spec": self.spec.to_dict(),
+            "seed": self.seed,
             "objects": scene.objects,
             "context": scene.context,
             **{name.lstrip("_"): getattr(self, name) for name in _REMEMBERED},
@@ -191,7 +193,8 @@ class Agent:
             spec = structure(own["spec"], Spec)
             # The environment's plugin need not be installed where the agent is used.
             learner = attrs.evolve(spec, environment={})
-            agent = cls(structure(own["schema"], Schema, "schema"), learner, registry=registry)
+            schema = structure(own["schema"], Schema, "schema")
+            agent = cls(schema, learner, own["seed"], registry=registry)
             agent.spec = attrs.evolve(agent.spec, environment=spec.environment)
             for kind in LEARNER:
                 getattr(agent.parts, kind).restore(state[kind])

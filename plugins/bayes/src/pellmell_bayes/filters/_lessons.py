@@ -1,0 +1,32 @@
+"""From rows to lessons."""
+
+import numba
+import numpy as np
+
+import pellmell as pm
+
+
+@numba.njit(cache=True)
+def lesson_features(
+    indices: pm.Array, values: pm.Array, labels: pm.Array, lessons: int, features: int
+) -> pm.Array:
+    """The features of each lesson's rows, summed: (lessons, features)."""
+    summed = np.zeros((lessons, features))
+    for row, lesson in enumerate(labels):
+        for column in range(indices.shape[1] if lesson >= 0 else 0):
+            summed[lesson, indices[row, column]] += values[row, column]
+    return summed
+
+
+def action_features(linear: pm.Linear, view: pm.View, actions: pm.Array) -> pm.Array:
+    """(K, p): the vectors whose products with theta are each action's summed value."""
+    scene = view.code.dense(linear.feature_count).sum(axis=0)
+    joint: pm.Array = scene[:, None] * linear.basis(actions)[:, None, :]
+    return joint.reshape(len(actions), -1)
+
+
+def fused_best(step: pm.Step, belief: pm.Belief) -> pm.Array:
+    """The new scene's best action, as a list of one."""
+    _, actions, values = belief.choices(step.after)
+    best: pm.Array = actions[values.argmax()][None]
+    return best

@@ -131,7 +131,7 @@ class Linear(Parameterization):
     def encode(self, scene: Scene) -> Features: ...
 
     def basis(self, actions: Array) -> Array:
-        """(K, B) features of actions. Discrete actions are always one-hot."""
+        """(K, B) features of actions. Discrete ones are one-hot, and may share a last 1."""
         one_hot: Array = actions[:, None] == self.grid
         return one_hot.astype(np.float64)
 

@@ -1,0 +1,65 @@
+"""What the attributors that make a lesson per object share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+import pellmell as pm
+from pellmell_parallel.causes import FIRST_ODDS, blame
+from pellmell_parallel.cells import Cells
+
+BINS_HELP = "Bins for each continuous field, in the attributor's own tables."
+
+
+class PerObject(pm.Attributor):
+    """One lesson for each old row. An object that vanished has no future.
+
+    When an episode terminates, a hazard learned for each sub-state and action names the culprit.
+    The other objects keep the future they would have had, and the culprit pays for all of it, so
+    the lessons still sum to the reward.
+    """
+
+    options: Any
+    offers: tuple[str, ...] = ("per-object", "conserves-reward", "covers-objects", "ends-episodes")
+    needs = ("schema:discrete-actions",)
+
+    def setup(self) -> None:
+        self.cells = Cells(self.schema, self.options.bins)
+        self.hazard = self.table(FIRST_ODDS)
+
+    def table(self, fill: float) -> pm.Array:
+        return self.cells.table("the attributor's table", self.schema.action_count, fill)
+
+    @abstractmethod
+    def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
+        """The reward of each old row; NaN for a row that gets no lesson."""
+
+    def attribute(self, step: pm.Step, belief: pm.Belief) -> pm.Lessons:
+        cells = self.cells.of(step.before.scene)
+        earned = self.split(step, cells, belief)
+        before, after, rewards = _lessons(earned, step.successor, step.after.rows)
+        guilt = blame(self.hazard, cells, step.action, step.terminated)
+        if step.terminated and len(rewards):
+            future, goes_on = np.zeros(len(rewards)), after >= 0
+            future[after[goes_on]] = self.discount * belief.q(step.after).max(axis=1)[goes_on]
+            guilt = guilt[before >= 0]
+            rewards += future - guilt / guilt.sum() * future.sum()
+            after[:] = -1
+        return pm.Lessons(before, after, rewards)
+
+
+@njit(cache=True)
+def _lessons(
+    earned: pm.Array, successor: pm.Array, new_rows: int
+) -> tuple[pm.Array, pm.Array, pm.Array]:
+    before, after = np.full(len(earned), -1), np.full(new_rows, -1)
+    rewards, count = np.empty(len(earned)), 0
+    for row in range(len(earned)):
+        if not np.isnan(earned[row]):
+            following = successor[row] if row < len(successor) else new_rows - 1
+            if following >= 0:
+                after[following] = count
+            before[row], rewards[count], count = count, earned[row], count + 1
+    return before, after, rewards[:count]

@@ -1,0 +1,31 @@
+"""Which of the objects present caused an event? A noisy-OR (Pearl, 1988), learned online."""
+
+import numpy as np
+from numba import njit
+
+from pellmell import Array
+
+FIRST_ODDS = 0.01
+_RELIABILITY = 0.9  # the chance that a cause, when present, brings the event about
+_LEAK = 0.001  # the chance of an event with no cause
+_LEAST, _MOST = 1e-6, 1e3
+
+
+@njit(cache=True)
+def blame(odds: Array, cells: Array, action: int, happened: bool) -> Array:
+    """Update each (cell, action)'s odds of being a cause. Returns the rows' shares of the event."""
+    shares = np.zeros(len(cells))
+    if not happened:
+        for cell in cells:
+            odds[cell, action] = max(_LEAST, (1 - _RELIABILITY) * odds[cell, action])
+        return shares
+    quiet = 1 - _LEAK  # the chance that nothing fires
+    for row, cell in enumerate(cells):
+        shares[row] = _RELIABILITY * odds[cell, action] / (1 + odds[cell, action])
+        quiet *= 1 - shares[row]
+    for row, cell in enumerate(cells):
+        others_quiet = quiet / (1 - shares[row])
+        evidence = (1 - (1 - _RELIABILITY) * others_quiet) / (1 - others_quiet)
+        odds[cell, action] = min(_MOST, odds[cell, action] * evidence)
+        shares[row] /= 1 - shares[row]
+    return shares / shares.sum()

@@ -1,0 +1,246 @@
+"""The compiled loops of the `td` filter.
+
+A *record* is the summed features of a group of rows. Once a lesson starts from it, it also has
+an action, a reward and a next record. The group that ends one lesson usually starts the
+following one, so records chain along an episode and each scene is stored once. Records and
+their feature entries lie in two rings, whose lengths are powers of two.
+"""
+
+import numpy as np
+from numba import njit
+
+from pellmell import Array
+
+RECORD_WIDTH = 8
+START, COUNT, ROWS, ACTION, NEXT, PREVIOUS, FOLLOW, GREEDY = range(RECORD_WIDTH)
+OLDEST, NEWEST, FILLED, IN_USE = range(4)  # the cursor: records, records, entries, records
+DISCOUNT, STEP_SIZE, TRACE, SHARING, REPLAYS, STRETCH, ACTIONS, SARSA, KEPT = range(9)  # settings
+
+_MAX_ENTRIES = 15 * 2**20
+_SHORTEST_TRACE = 0.05
+_BEST = -1  # as a record's FOLLOW: bootstrap on the next record's best action
+
+# Tuples of arrays: (mean, visits, settings) and (records, rewards, indices, amounts).
+Model = tuple[Array, Array, Array]
+Store = tuple[Array, Array, Array, Array]
+
+
+@njit(cache=True, fastmath={"contract"})
+def _evaluate(record: int, q: Array, model: Model, store: Store) -> None:
+    """Write the record's value for each action into q."""
+    (mean, visits, _), (records, _, indices, amounts) = model, store
+    slot, mask = record & (len(records) - 1), len(indices) - 1
+    start, columns = records[slot, START], len(mean) // len(visits)
+    last, shared = columns - 1, 0.0
+    for top in range(last, -1, -4):  # four sums at a time stay in registers
+        c0, c1, c2, c3 = top, max(top - 1, 0), max(top - 2, 0), max(top - 3, 0)
+        s0 = s1 = s2 = s3 = shared
+        for entry in range(start, start + records[slot, COUNT]):
+            at = np.uint64(entry & mask)
+            base, amount = indices[at] * columns, amounts[at]
+            s0 += amount * mean[np.uint64(base + c0)]
+            s1 += amount * mean[np.uint64(base + c1)]
+            s2 += amount * mean[np.uint64(base + c2)]
+            s3 += amount * mean[np.uint64(base + c3)]
+        if top == len(q):
+            shared, s1, s2, s3 = s0, s1 + s0, s2 + s0, s3 + s0
+        else:
+            q[c0] = s0
+        q[c3], q[c2], q[c1] = s3, s2, s1
+
+
+@njit(cache=True, fastmath={"contract"})
+def _move(record: int, change: float, model: Model, store: Store) -> None:
+    """Change the value of the record's action by exactly `change`."""
+    (mean, visits, settings), (records, _, indices, amounts) = model, store
+    slot, mask = record & (len(records) - 1), len(indices) - 1
+    start, count, action = records[slot, START], records[slot, COUNT], records[slot, ACTION]
+    columns = len(mean) // len(visits)
+    sharing = settings[SHARING] if columns > settings[ACTIONS] else 0.0
+    if count == 1 and sharing == 0:  # no rounding, so that a table's ties stay ties
+        mean[indices[start & mask] * columns + action] += change / amounts[start & mask]
+        return
+    norm = 1e-300
+    for entry in range(start, start + count):
+        at = np.uint64(entry & mask)
+        norm += float(amounts[at]) ** 2 * visits[np.uint64(indices[at]), 1]
+    scale = change / ((1 + sharing) * norm)
+    for entry in range(start, start + count):
+        at = np.uint64(entry & mask)
+        step, base = scale * amounts[at] * visits[np.uint64(indices[at]), 1], indices[at] * columns
+        mean[np.uint64(base + action)] += step
+        mean[np.uint64(base + columns - 1)] += sharing * step
+
+
+@njit(cache=True, inline="always")
+def _pick(q: Array, follow: int) -> float:
+    best = q[0]
+    for value in q:
+        best = max(best, value)
+    return float(best if follow == _BEST else q[follow])
+
+
+@njit(cache=True)
+def _learn(record: int, oldest: int, q: Array, model: Model, store: Store) -> None:
+    """One step on a new lesson, then its trace."""
+    settings, records, rewards = model[2], store[0], store[1]
+    mask = len(records) - 1
+    target = rewards[record & mask]
+    if records[record & mask, NEXT] >= 0:
+        _evaluate(records[record & mask, NEXT], q, model, store)
+        target += settings[DISCOUNT] * _pick(q, records[record & mask, FOLLOW])
+    _evaluate(record, q, model, store)
+    change = settings[STEP_SIZE] * (target - q[records[record & mask, ACTION]])
+    eligibility = 1.0
+    while change != 0 and eligibility > _SHORTEST_TRACE and record >= oldest:
+        _move(record, eligibility * change, model, store)
+        eligibility *= settings[DISCOUNT] * settings[TRACE] * records[record & mask, GREEDY]
+        record = records[record & mask, PREVIOUS]
+
+
+@njit(cache=True)
+def _replay(last: int, cursor: Array, q: Array, model: Model, store: Store) -> None:
+    """Redo a stretch of records from its end, so that each target uses the one after it."""
+    settings, records, rewards = model[2], store[0], store[1]
+    mask, oldest = len(records) - 1, cursor[OLDEST]
+    later, later_target = -1, 0.0  # the record just redone; q still holds its values
+    for back in range(int(settings[STRETCH])):
+        record = oldest + (last - back) % (cursor[NEWEST] - oldest)
+        action, following = records[record & mask, ACTION], records[record & mask, NEXT]
+        if action < 0:
+            continue
+        target = rewards[record & mask]
+        if following >= 0:
+            if following != later:
+                _evaluate(following, q, model, store)
+            future = _pick(q, records[record & mask, FOLLOW])
+            if following == later and records[later & mask, GREEDY]:
+                future += settings[TRACE] * (later_target - future)
+            target += settings[DISCOUNT] * future
+        _evaluate(record, q, model, store)
+        change = settings[STEP_SIZE] * (target - q[action])
+        _move(record, change, model, store)
+        q[action] += change
+        later, later_target = record, target
+
+
+@njit(cache=True)
+def _group(labels: Array, lessons: int) -> tuple[Array, Array]:
+    """Each lesson's rows as a linked list: its first row, and each row's next."""
+    first, following = np.full(lessons, -1), np.empty(len(labels), np.int64)
+    for row in range(len(labels) - 1, -1, -1):
+        if 0 <= labels[row] < lessons:
+            following[row], first[labels[row]] = first[labels[row]], row
+    return first, following
+
+
+@njit(cache=True)
+def _store(
+    row: int, following: Array, features: Array, values: Array,
+    visits: Array, slots: Array, cursor: Array, store: Store,
+) -> int:  # fmt: skip
+    """Add a record for a list of rows, merging repeated features, and count its visits."""
+    records, _, indices, amounts = store
+    mask, start, count, rows = len(indices) - 1, cursor[FILLED], 0, 0
+    while row >= 0:
+        for k in range(features.shape[1]):
+            feature = features[row, k]
+            if values[row, k] == 0:
+                continue
+            if slots[feature] >= count or indices[(start + slots[feature]) & mask] != feature:
+                slots[feature], count = count, count + 1
+                indices[(start + count - 1) & mask], amounts[(start + count - 1) & mask] = (
+                    feature,
+                    0,
+                )
+            amounts[(start + slots[feature]) & mask] += values[row, k]
+        row, rows = following[row], rows + 1
+    for entry in range(start, start + count):
+        feature = indices[entry & mask]
+        visits[feature, 0] += abs(amounts[entry & mask])
+        visits[feature, 1] = 1 / np.sqrt(max(visits[feature, 0], np.float32(1)))
+    record: int = cursor[NEWEST]
+    slot = record & (len(records) - 1)
+    records[slot, :] = -1
+    records[slot, START], records[slot, COUNT], records[slot, ROWS] = start, count, rows
+    cursor[NEWEST], cursor[FILLED] = record + 1, start + count
+    return record
+
+
+@njit(cache=True, inline="always")
+def _reusable(row: int, following: Array, opened: Array, records: Array) -> int:
+    """The record that ended a lesson with exactly these rows, or -1."""
+    record, rows = int(opened[row]) if row < len(opened) else -1, 0
+    while row >= 0 and record >= 0:
+        if row >= len(opened) or opened[row] != record:
+            return -1
+        row, rows = following[row], rows + 1
+    return record if record >= 0 and records[record & (len(records) - 1), ROWS] == rows else -1
+
+
+@njit(cache=True, inline="always")
+def _make_room(rows: int, entries: int, kept: float, cursor: Array, store: Store) -> bool:
+    """Forget what is past the limits. False if the rings must grow."""
+    records, held = store[0], 0
+    while cursor[OLDEST] < cursor[NEWEST]:
+        held = cursor[FILLED] - records[cursor[OLDEST] & (len(records) - 1), START]
+        within = cursor[NEWEST] - cursor[OLDEST] <= kept and held <= _MAX_ENTRIES
+        if within or cursor[OLDEST] >= cursor[IN_USE]:
+            break
+        cursor[OLDEST], held = cursor[OLDEST] + 1, 0
+    fits = cursor[NEWEST] - cursor[OLDEST] + rows <= len(records)
+    return bool(fits and held + entries <= len(store[2]))
+
+
+@njit(cache=True)
+def update(
+    old_features: Array, old_values: Array, new_features: Array, new_values: Array,
+    old_labels: Array, new_labels: Array, lesson_rewards: Array,
+    action: int, follow: int, greedy: bool, first: bool, last: bool, draws: Array,
+    settings: Array, mean: Array, visits: Array, slots: Array, opened: Array,
+    records: Array, rewards: Array, indices: Array, amounts: Array, cursor: Array,
+) -> Array:  # fmt: skip
+    """Store and learn a step's lessons. Returns each new row's record, or nothing if full."""
+    model, store = (mean, visits, settings), (records, rewards, indices, amounts)
+    rows, entries = len(old_labels) + len(new_labels), old_values.size + new_values.size
+    if not _make_room(rows, entries, settings[KEPT], cursor, store):
+        return np.empty(0, np.int64)
+    mask, lessons, sarsa = len(records) - 1, len(lesson_rewards), settings[SARSA] != 0
+    q = np.empty(int(settings[ACTIONS]))
+
+    if sarsa:  # the previous step's lessons have waited for this action
+        for record in np.unique(opened[opened >= 0]):
+            waiting = records[record & mask, PREVIOUS]
+            records[waiting & mask, FOLLOW] = _BEST if first else action
+            _learn(waiting, cursor[OLDEST], q, model, store)
+
+    old_first, old_next = _group(old_labels, lessons)
+    new_first, new_next = _group(new_labels, lessons)
+    now_open, in_use = np.full(len(new_labels), -1), cursor[NEWEST]
+    for lesson in range(lessons):
+        if old_first[lesson] < 0:
+            continue
+        record = -1 if first else _reusable(old_first[lesson], old_next, opened, records)
+        if record < 0:
+            record = _store(
+                old_first[lesson], old_next, old_features, old_values, visits, slots, cursor, store
+            )
+        row, following, slot = new_first[lesson], -1, record & mask
+        if row >= 0:
+            following = _store(
+                row, new_next, new_features, new_values, visits, slots, cursor, store
+            )
+            records[following & mask, PREVIOUS] = record
+        while row >= 0 and not last:
+            now_open[row], row = following, new_next[row]
+        records[slot, ACTION], records[slot, NEXT] = action, following
+        records[slot, FOLLOW], records[slot, GREEDY] = follow, greedy or sarsa
+        rewards[slot], in_use = lesson_rewards[lesson], min(in_use, record)
+        if not sarsa or last or following < 0:
+            _learn(record, cursor[OLDEST], q, model, store)
+    cursor[IN_USE] = in_use
+
+    if len(draws) and lessons:
+        for k in range(int(lessons * settings[REPLAYS] / settings[STRETCH] + draws[-1])):
+            _replay(int(draws[k] * (cursor[NEWEST] - cursor[OLDEST])), cursor, q, model, store)
+    return now_open

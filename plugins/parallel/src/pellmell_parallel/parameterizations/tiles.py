@@ -1,0 +1,102 @@
+"""Hashed tile coding (Albus, 1975), one set of tilings for each object."""
+
+import numpy as np
+from numba import njit
+
+import pellmell as pm
+from pellmell_parallel.sparse import SparseLinear
+from pellmell_parallel.tilings import tilings
+
+_TEMPLATES = ("P", "P+A", "P+A+C", "3P+A", "p+A", "P+A+c", "3P+A+3C", "P+A+M", "3P+A+M", "p+A+M")
+
+
+class Tiles(SparseLinear):
+    """Cut the fields into overlapping tiles; a row's value is the sum of its tiles' weights.
+
+    Each tile has a weight per action and one that the actions share. A template names the fields
+    of a tiling: P the positions, A the attributes, C the context, M the matcher's motion fields;
+    a small letter makes one tiling for each field of the group, and a number scales the width.
+    The kind is always included. A tile is 1 wide for an integer of up to 32 values, an eighth of
+    the range for any other position, and a quarter for the rest. More than three attributes or
+    context fields are taken one at a time. A doubted object has a single tile of its own.
+    """
+
+    @pm.options
+    class Options:
+        objects: tuple[str, ...] = pm.option(_TEMPLATES, "Templates for each object.")
+        scene: tuple[str, ...] = pm.option(
+            ("", "C", "c", "3C"), "Templates for the scene's own row."
+        )
+        copies: int = pm.option(
+            2, "Shifted copies of a continuous tiling.", at_least=1, at_most=32, examples=(1,)
+        )
+        bits: int = pm.option(
+            18, "Tiles are hashed into 2^bits rows.", at_least=1, at_most=30, examples=(6,)
+        )
+
+    options: Options
+
+    def setup(self) -> None:
+        schema, options = self.schema, self.options
+        self.feature_count = 2**options.bits
+        pm.check_memory("the tiles", self.size, "lower parameterization.bits")
+        of_objects = tilings(schema, options.objects, options.copies, of_objects=True)
+        of_scene = tilings(schema, options.scene, options.copies, of_objects=False)
+        everything = [*of_objects, *of_scene]
+        cuts = sorted({cut for tiling in everything for cut in tiling})
+        members = [[cuts.index(cut) for cut in tiling] for tiling in everything]
+        self._layout = (
+            np.array(cuts, dtype=float).reshape(len(cuts), 4),
+            np.array([cut for tiling in members for cut in tiling], dtype=np.uint32),
+            np.cumsum([0, *map(len, members)]),
+            len(of_objects),
+            int(schema.columns("doubt").max(initial=-1)),
+            options.bits,
+        )
+
+    def basis(self, actions: pm.Array) -> pm.Array:
+        return np.column_stack([super().basis(actions), np.ones(len(actions))])
+
+    def encode(self, scene: pm.Scene) -> pm.Features:
+        return pm.Features(*_encode(scene.objects, scene.context, *self._layout))
+
+
+@njit(cache=True, inline="always")
+def _mix(key: np.uint64) -> np.uint64:
+    """The first round of SplitMix64."""
+    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return key ^ (key >> np.uint64(27))
+
+
+@njit(cache=True)
+def _encode(
+    objects: pm.Array, context: pm.Array,
+    cuts: pm.Array, members: pm.Array, starts: pm.Array, per_object: int, doubt: int, bits: int,
+) -> tuple[pm.Array, pm.Array]:  # fmt: skip
+    count, width = objects.shape
+    per_scene = len(starts) - 1 - per_object
+    indices = np.zeros((count + 1, max(per_object, per_scene)), np.int32)
+    values = np.zeros(indices.shape)
+    # Each cut is hashed once for all rows; a tiling's key is the sum of its cuts' hashes.
+    hashes = np.zeros((len(cuts), count + 1), np.uint64)
+    for k in range(len(cuts)):
+        column, low, scale, offset = int(cuts[k, 0]), cuts[k, 1], 1 / cuts[k, 2], cuts[k, 3]
+        salt = np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
+        for row in range(count if column < width else count + 1):
+            value = objects[row, column] if column < width else context[column - width]
+            hashes[k, row] = _mix(
+                salt + np.uint64(np.int64(np.floor((value - low) * scale + offset)))
+            )
+    keys = np.empty(count + 1, np.uint64)
+    for tiling in range(len(starts) - 1):
+        keys[:] = 2 * tiling + 2
+        for member in members[starts[tiling] : starts[tiling + 1]]:
+            for row in range(count + 1):
+                keys[row] += hashes[member, row]
+        slot = tiling if tiling < per_object else tiling - per_object
+        for row in range(count) if tiling < per_object else range(count, count + 1):
+            doubted = doubt >= 0 and row < count and objects[row, doubt] != 0
+            if not doubted or tiling == 0:
+                key = _mix(keys[row] + np.uint64(doubted)) * np.uint64(0x94D049BB133111EB)
+                indices[row, slot], values[row, slot] = key >> np.uint64(64 - bits), 1.0
+    return indices, values

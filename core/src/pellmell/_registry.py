@@ -61,10 +61,11 @@ class Registry:
         found: list[Entry] = []
         for hook, kind in _HOOKS.items():
             for offered in getattr(manager.hook, hook)():
-                if not isinstance(offered, Mapping):
+                if not (isinstance(offered, Mapping) and all(isinstance(k, str) for k in offered)):
                     raise PellmellError(f"{hook} must return a dict by name, not {offered!r}")
                 found += [Entry(kind, name, package, target) for name, target in offered.items()]
-        self.entries += [entry for entry in found if entry not in self.entries]
+        known = [entry._replace(package=package) for entry in self.entries]
+        self.entries += [entry for entry in found if entry not in known]
         return self
 
     def names(self, kind: str) -> list[str]:
@@ -92,7 +93,7 @@ class Registry:
         try:
             lazy = isinstance(entry.target, str)
             return _checked(pkgutil.resolve_name(entry.target) if lazy else entry.target, kind)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PellmellError(
                 f"{kind} {name!r} from {entry.package} is broken: {_explain(error)}"
             ) from error
@@ -129,4 +130,7 @@ def _checked(cls: Any, kind: str) -> type[Component]:
         raise PellmellError(f"{cls.__name__} must define {', '.join(missing)}")
     if not attrs.has(cls.Options):
         raise PellmellError(f"put @pellmell.options above {cls.__name__}.Options")
+    for declaration in ("offers", "needs", "remembers"):
+        if isinstance(text := getattr(cls, declaration), str):
+            raise PellmellError(f"{cls.__name__}.{declaration} lacks a comma: write ({text!r},)")
     return cls

@@ -1,22 +1,22 @@
 """Running properties on components, and saying what broke."""
 
+import itertools
 import textwrap
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
-import hypothesis
 import pytest
-from hypothesis.errors import Flaky, Unsatisfiable
 
 import pellmell as pm
 from pellmell.testing._properties import PROPERTIES
 from pellmell.testing._property import Property
 from pellmell.testing._subject import Subject
 from pellmell.testing._trial import (
+    Call,
     Case,
     EnvironmentTrial,
     LearnerTrial,
@@ -24,7 +24,7 @@ from pellmell.testing._trial import (
     ViolationError,
 )
 
-EXAMPLES = 40
+EXAMPLES = 60
 _SHRINKS = 400
 
 
@@ -32,8 +32,19 @@ class ConformanceError(AssertionError):
     """A component breaks a property, or could not be tried on it."""
 
 
-class _EnoughError(BaseException):
-    """Ends the search for a smaller input. Hypothesis would catch an Exception."""
+class _Failure(NamedTuple):
+    case: Case
+    error: Exception
+    call: Call | None
+
+    def __str__(self) -> str:
+        sections = {"The smallest input found:": self.case, "The call:": self.call}
+        shown = [
+            f"{title}\n{textwrap.indent(str(body), '    ')}"
+            for title, body in sections.items()
+            if body
+        ]
+        return "\n\n".join([_describe(self.error), *shown])
 
 
 @attrs.frozen(eq=False)
@@ -50,17 +61,15 @@ class Check:
     def run(self, examples: int = EXAMPLES, seed: int = 0, shrinks: int = _SHRINKS) -> None:
         """Try `examples` inputs; after a failure, up to `shrinks` more to find the smallest."""
         __tracebackhide__ = True
-        if examples < 1:
-            raise pm.PellmellError(f"examples must be at least 1, not {examples}")
-        search = _Search(self._subject.cls, self.property, shrinks)
-        if suited := self._subject.suited(self.property):
-            search.run(self._subject.cases(self.property, suited), examples, seed)
+        if examples < 1 or seed < 0:
+            raise pm.PellmellError(f"examples start at 1 and seeds at 0, not {examples} and {seed}")
         who = f"{self._subject.cls.kind} {self.name!r}"
         what = f"{self.property.name}: {self.property.statement}"
-        if search.failure:
-            raise ConformanceError(f"{who} breaks {what}\n{search.failure}")
+        search = _Search(self._subject, self.property)
+        if failure := search.find(examples, seed):
+            raise ConformanceError(f"{who} breaks {what}\n\n{search.shrink(failure, shrinks)}")
         if not search.tried:
-            why = search.refusal or self._subject.trouble or "no input made the property apply"
+            why = search.refusal or self._subject.trouble or "No input made the property apply."
             raise ConformanceError(
                 f"{who} could not be tried on {what}\n\n{why}\n\n"
                 "Give its options `examples` that work, or declare what it `needs`."
@@ -68,59 +77,54 @@ class Check:
 
 
 class _Search:
-    """Looks for the smallest case that breaks a property."""
+    """Looks for a case that breaks a property, and then for the smallest."""
 
-    def __init__(self, cls: type[pm.Component], invariant: Property, shrinks: int) -> None:
-        self.cls, self.invariant, self.shrinks = cls, invariant, shrinks
-        self.tried = 0
-        self.failure = self.refusal = ""
+    def __init__(self, subject: Subject, invariant: Property) -> None:
+        self.subject, self.invariant = subject, invariant
+        self.suited = subject.suited(invariant)
+        self.tried, self.refusal = 0, ""
 
-    def run(
-        self, cases: hypothesis.strategies.SearchStrategy[Case], examples: int, seed: int
-    ) -> None:
-        @hypothesis.seed(seed)
-        @hypothesis.settings(
-            max_examples=examples,
-            database=None,
-            deadline=None,
-            phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
-            report_multiple_bugs=False,
-            suppress_health_check=list(hypothesis.HealthCheck),
-            verbosity=hypothesis.Verbosity.quiet,
-        )
-        @hypothesis.given(cases)
-        def search(case: Case) -> None:
-            if self.failure:
-                self.shrinks -= 1
-                if self.shrinks < 0:
-                    raise _EnoughError
-            with ExitStack() as cleanup:
-                self._attempt(case, cleanup)
+    def find(self, examples: int, seed: int) -> _Failure | None:
+        """A case that is refused, or to which the property does not apply, is not counted."""
+        cases = self.subject.cases(self.invariant, self.suited, seed) if self.suited else ()
+        for case in itertools.islice(cases, 60 + 3 * examples):
+            if (failure := self._attempt(case)) or self.tried == examples:
+                return failure
+        return None
 
-        # Hypothesis only moves on to smaller cases, so the latest failure is the one to show.
-        with suppress(ViolationError, Flaky, Unsatisfiable, _EnoughError):
-            search()
+    def shrink(self, failure: _Failure, budget: int) -> _Failure:
+        """Take simpler cases that fail in the same way, until a whole round finds none."""
+        skipped = 0  # cuts that have just been tried in vain
+        while budget > 0:
+            cases = self.subject.simpler(failure.case, self.invariant, self.suited)
+            start = skipped
+            for case in itertools.islice(cases, start, start + budget):
+                budget -= 1
+                smaller = self._attempt(case)
+                if smaller and type(smaller.error) is type(failure.error):
+                    failure = smaller
+                    break
+                skipped += 1
+            else:
+                if not start:
+                    break
+                skipped = 0
+        return failure
 
-    def _attempt(self, case: Case, cleanup: ExitStack) -> None:
-        trial = None
-        try:
-            build = EnvironmentTrial if self.cls.kind == "environment" else LearnerTrial
-            trial = build(self.cls, case, cleanup)
-            if self.invariant.trait in (None, *trial.part.offers):
-                self.invariant.test(trial)
-        except RefusedError as refusal:
-            self.refusal = f"It refused to be built: {refusal}"
-        except Exception as error:
-            sections = {_describe(error): "", "The smallest input found:": case}
-            if trial and trial.latest:
-                sections["The call:"] = trial.latest
-            self.failure = "".join(
-                f"\n{title}\n{textwrap.indent(str(body), '    ')}\n".removesuffix("\n" * (not body))
-                for title, body in sections.items()
-            )
-            raise ViolationError from None
-        hypothesis.assume(trial and trial.expectations)
-        self.tried += 1
+    def _attempt(self, case: Case) -> _Failure | None:
+        cls, trial = self.subject.cls, None
+        build = EnvironmentTrial if cls.kind == "environment" else LearnerTrial
+        with ExitStack() as cleanup:
+            try:
+                trial = build(cls, case, cleanup)
+                if self.invariant.trait in (None, *trial.part.offers):
+                    self.invariant.test(trial)
+                self.tried += trial.expectations > 0
+            except RefusedError as refusal:
+                self.refusal = f"It refused to be built: {refusal}"
+            except Exception as error:
+                return _Failure(case, error, trial.latest if trial else None)
+        return None
 
 
 def _describe(error: Exception) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import attrs
-from hypothesis import strategies as st
+import numpy as np
 
 import pellmell as pm
 from pellmell.testing._trial import Case, Trial
@@ -23,7 +23,7 @@ class Property:
     when: Callable[[Any], bool] = lambda options: True
     offering: Collection[str] = ()  # what the schema must offer
     beside: Mapping[str, type[pm.Component]] = {}
-    adapt: Callable[[Case], st.SearchStrategy[Case]] = st.just
+    adapt: Callable[[Case, np.random.Generator], Case] = lambda case, rng: case
 
     @property
     def name(self) -> str:

@@ -1,19 +1,23 @@
 """A component under test: what it declares, and the cases that suit it."""
 
-from collections.abc import Collection, Iterator, Mapping
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
-from hypothesis import strategies as st
+import numpy as np
 
 import pellmell as pm
-from pellmell.testing import strategies
 from pellmell.testing._property import Property
+from pellmell.testing._samples import samples, tasks, walks
+from pellmell.testing._shrinking import simpler
 from pellmell.testing._standins import STANDINS
 from pellmell.testing._trial import Case
 from pellmell.testing._variants import variants
+
+T = TypeVar("T")
 
 # Traits may depend on the schema, so they are read against two that differ in every way.
 _PROBES = (
@@ -24,7 +28,6 @@ _PROBES = (
     ),
     pm.Schema([pm.Field("s", 0, 1)], [pm.Field("c", 0, 1)], actions=[pm.Field("u", 0, 1)]),
 )
-_SEEDS = st.integers(0, 999)
 
 
 class Variant(NamedTuple):
@@ -53,7 +56,9 @@ class Subject:
         """The variants of which a property is claimed."""
         found = self.variants
         if invariant.options and any(invariant.trait in variant.offers for variant in found):
-            found = self._declared([{**one.options, **invariant.options} for one in found])
+            known = attrs.fields_dict(self.cls.Options)
+            forced = {key: value for key, value in invariant.options.items() if key in known}
+            found = self._declared([{**one.options, **forced} for one in found])
         claiming = [one for one in found if invariant.trait in (None, *one.offers)]
         return [one for one in claiming if invariant.when(one.parsed)]
 
@@ -87,55 +92,66 @@ class Subject:
             fitting = [cls for cls, has in self._installed if cls.kind == kind and wanted <= has]
         return fitting or list(STANDINS[kind])  # assembly will say what is lacking
 
-    def cases(self, invariant: Property, suited: list[Variant]) -> st.SearchStrategy[Case]:
-        # The defaults are what most people run, so they come up far more often than the rest.
-        chosen = st.sampled_from(suited[:1] * (1 + len(suited) // 4) + suited[1:])
-        if self.cls.kind == "environment":
-            return chosen.flatmap(_walks)
-
-        @st.composite
-        def cases(draw: st.DrawFn) -> Case:
-            variant = draw(chosen)
-            offering = [*_traits(variant.needs, "schema"), *invariant.offering]
-            schema = draw(strategies.schemas(offering))
-            beside = {
-                kind: draw(st.sampled_from(self._partners(kind, variant.needs)))
-                for kind in STANDINS
-                if kind != self.cls.kind
-            }
-            case = Case(
-                options=variant.options,
-                seed=draw(_SEEDS),
+    def cases(self, invariant: Property, suited: list[Variant], seed: int) -> Iterator[Case]:
+        """An endless stream that goes through the variants in turn."""
+        rng = np.random.default_rng([seed, *invariant.name.encode()])
+        stream = cache(lambda make, key: samples(make, key, seed))
+        # The defaults are what most people run, so they take every third turn.
+        others = itertools.cycle(suited[1:] or suited)
+        for turn in itertools.count():
+            variant = next(others) if turn % 3 else suited[0]
+            case = Case(options=variant.options, seed=int(rng.integers(1000)))
+            if self.cls.kind == "environment":
+                actions = next(stream(walks, variant.schema.actions if variant.schema else 1))
+                yield attrs.evolve(case, actions=actions, repeats=_pick(rng, [1, 3, 12]))
+                continue
+            offering = frozenset([*_traits(variant.needs, "schema"), *invariant.offering])
+            schema, episodes = next(stream(tasks, offering))
+            partners = self._partners_by_kind(invariant, variant)
+            case = attrs.evolve(
+                case,
                 schema=schema,
-                discount=draw(st.sampled_from([0.95, 0.95, 0.5, 0.0, 1.0])),
-                beside={**beside, **_cast(invariant.beside, variant.needs)},
-                episodes=tuple(draw(st.lists(strategies.episodes(schema), min_size=1, max_size=2))),
-                repeats=draw(st.sampled_from([1, 1, 1, 1, 1, 3, 3, 16])),
+                episodes=episodes,
+                discount=_pick(rng, [0.95, 0.95, 0.5, 0.0, 1.0]),
+                beside={kind: _pick(rng, classes) for kind, classes in partners.items()},
+                repeats=_pick(rng, [1, 1, 1, 1, 1, 3, 3, 16]),
             )
-            return draw(invariant.adapt(case))
+            yield invariant.adapt(case, rng)
 
-        return cases()
+    def simpler(self, case: Case, invariant: Property, suited: list[Variant]) -> Iterator[Case]:
+        """Cases with fewer options set, plainer partners or less input."""
+        variant = next(one for one in suited if one.options is case.options)
+        for other in suited[: suited.index(variant)]:
+            if all(case.options.get(key) == value for key, value in other.options.items()):
+                yield attrs.evolve(case, options=other.options)
+        for kind, cls in case.beside.items():
+            if kind not in invariant.beside:
+                plainest = self._partners(kind, variant.needs)[0]
+                if cls is not plainest:
+                    yield attrs.evolve(case, beside={**case.beside, kind: plainest})
+        for smaller in simpler(case):
+            if not smaller.schema or smaller.schema.offers >= set(invariant.offering):
+                yield smaller
+
+    def _partners_by_kind(
+        self, invariant: Property, variant: Variant
+    ) -> dict[str, list[type[pm.Component]]]:
+        return {
+            kind: [_cast(invariant.beside[kind], variant.needs)]
+            if kind in invariant.beside
+            else self._partners(kind, variant.needs)
+            for kind in STANDINS
+            if kind != self.cls.kind
+        }
 
 
-def _cast(
-    parts: Mapping[str, type[pm.Component]], needs: Collection[str]
-) -> dict[str, type[pm.Component]]:
-    """A property's own stand-ins, made to claim whatever is needed of them."""
-    return {
-        kind: type(cls.__name__, (cls,), {"offers": (*cls(None).offers, *_traits(needs, kind))})
-        for kind, cls in parts.items()
-    }
+def _pick(rng: np.random.Generator, items: Sequence[T]) -> T:
+    return items[rng.integers(len(items))]
 
 
-@st.composite
-def _walks(draw: st.DrawFn, variant: Variant) -> Case:
-    action = strategies.actions(variant.schema) if variant.schema else st.just(0)
-    case = Case(
-        options=variant.options,
-        seed=draw(_SEEDS),
-        actions=tuple(draw(st.lists(action, min_size=1, max_size=12))),
-    )
-    return attrs.evolve(case, repeats=draw(st.sampled_from([1, 3, 12])))
+def _cast(cls: type[pm.Component], needs: Collection[str]) -> type[pm.Component]:
+    """A property's own stand-in, made to claim whatever is needed of it."""
+    return type(cls.__name__, (cls,), {"offers": (*cls(None).offers, *_traits(needs, cls.kind))})
 
 
 def _traits(needs: Collection[str], kind: str) -> Iterator[str]:

@@ -18,6 +18,7 @@ def _attributions(trial: Trial) -> Iterator[tuple[pm.Step, pm.Lessons]]:
 def valid_labels(trial: Trial) -> None:
     """Each row, old and new, has an integer label: -1 or the index of a lesson."""
     for step, lessons in _attributions(trial):
+        trial.expect(isinstance(lessons, pm.Lessons), "it gave no pellmell.Lessons")
         arrays = all(isinstance(array, np.ndarray) and array.ndim == 1 for array in lessons)
         trial.expect(arrays, "lessons are three arrays of one dimension")
         for labels, view in ((lessons.before, step.before), (lessons.after, step.after)):

@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 import numpy as np
-from hypothesis import strategies as st
 
 import pellmell as pm
 from pellmell.testing._data import difference, fingerprint, leaves
@@ -26,13 +25,13 @@ def expect_legal(trial: Trial, action: pm.Action) -> None:
 
 @holds_for(*pm.KINDS)
 def declarations(trial: Trial) -> None:
-    """Each option has help, and `offers` and `needs` are well spelt."""
+    """Each option has help, and the traits in `offers` are well spelt."""
     from pellmell.testing._properties import PROPERTIES
 
     for field in attrs.fields(trial.cls.Options):
         trial.expect(field.metadata.get("help"), f"{field.name} is not made with pellmell.option")
     offers = trial.part.offers
-    trial.expect(not isinstance(offers, str), f"offers is text: write ({offers!r},)")
+    trial.expect(not isinstance(offers, str), f"offers lacks a comma: write ({offers!r},)")
     known = {one.trait for one in PROPERTIES if one.trait and trial.cls.kind in one.kinds}
     # A plugin may coin traits of its own, so only a near miss is a fault.
     for trait in sorted(set(offers) - known):
@@ -70,25 +69,47 @@ def finite(trial: Trial) -> None:
         trial.expect(True, "")
 
 
-def _emptied(case: Case) -> st.SearchStrategy[Case]:
+def _emptied(case: Case, rng: np.random.Generator) -> Case:
     """The case with its first scenes emptied, or its later ones, or all."""
 
     def empty(scene: pm.Scene, chosen: bool) -> pm.Scene:
         return scene._replace(objects=scene.objects[:0]) if chosen else scene
 
-    def emptied(first: bool, later: bool) -> Case:
-        episodes = tuple(
-            Episode(empty(start, first), [m._replace(scene=empty(m.scene, later)) for m in moves])
-            for start, moves in case.episodes
-        )
-        return attrs.evolve(case, episodes=episodes)
-
-    return st.sampled_from([emptied(True, True), emptied(True, False), emptied(False, True)])
+    first, later = rng.choice([(True, True), (True, False), (False, True)])
+    episodes = tuple(
+        Episode(empty(start, first), [m._replace(scene=empty(m.scene, later)) for m in moves])
+        for start, moves in case.episodes
+    )
+    return attrs.evolve(case, episodes=episodes)
 
 
 @holds_for(*LEARNER, adapt=_emptied)
 def empty_scenes(trial: Trial) -> None:
     """A scene with no objects works, before or after any other."""
+    trial.expect(trial.transcript(), "nothing came of it")
+
+
+def crowded(case: Case, rng: np.random.Generator, count: int, moves: int) -> Case:
+    """The first moves of the case, with each scene filled up to `count` objects."""
+    assert case.schema is not None
+    fields = case.schema.objects
+
+    def fill(scene: pm.Scene) -> pm.Scene:
+        lacking = max(count - len(scene.objects), 0) if fields else 0
+        added = rng.uniform(*pm.bounds(fields), (lacking, len(fields)))
+        added = np.where([field.integer for field in fields], added.round(), added)
+        return scene._replace(objects=np.vstack([scene.objects, added]))
+
+    start, later = case.episodes[0]
+    episode = Episode(
+        fill(start), [move._replace(scene=fill(move.scene)) for move in later[:moves]]
+    )
+    return attrs.evolve(case, episodes=(episode,), repeats=1)
+
+
+@holds_for(*LEARNER, adapt=lambda case, rng: crowded(case, rng, rng.choice([12, 40, 200]), 2))
+def crowded_scenes(trial: Trial) -> None:
+    """A scene with hundreds of objects works."""
     trial.expect(trial.transcript(), "nothing came of it")
 
 

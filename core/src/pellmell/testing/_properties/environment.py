@@ -16,9 +16,11 @@ def _scene(call: Call) -> pm.Scene:
 
 @holds_for("environment")
 def fits_schema(trial: Trial) -> None:
-    """Every scene has the schema's shape, and values within its bounds."""
+    """`step` gives an `Outcome`, and every scene has the schema's shape and stays in its bounds."""
     border = pm.Border(trial.schema)
     for call in trial.calls("reset", "step"):
+        if call.method == "step":
+            trial.expect(isinstance(call.result, pm.Outcome), "it gave no pellmell.Outcome")
         clipped = border.scene(_scene(call))[2]
         trial.expect(not clipped, f"{clipped} of the scene's values are out of bounds")
 

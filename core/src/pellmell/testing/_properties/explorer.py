@@ -17,9 +17,9 @@ def legal_action(trial: Trial) -> None:
         expect_legal(trial, call.result)
 
 
-@holds_for("explorer", trait="epsilon", options={"epsilon": 0.0, "decay": 0.0})
+@holds_for("explorer", trait="epsilon", options={"epsilon": 0, "decay": 0})
 def greedy_at_zero(trial: Trial) -> None:
-    """With `options.epsilon` and `options.decay` at 0, it chooses a best action."""
+    """With `options.epsilon` at 0, and `options.decay` if it has one, it chooses a best action."""
     for call in trial.calls("choose"):
         trial.expect(call.arguments[0].is_best(call.result), "it chose a worse one")
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 import pellmell as pm
 from pellmell.testing._data import close
 from pellmell.testing._property import holds_for
@@ -11,10 +9,14 @@ from pellmell.testing._trial import Trial
 
 
 def _questions(trial: Trial) -> Iterator[tuple[pm.View, pm.Array, pm.Array]]:
-    """The arguments of each call, and the same with q rounded until it is full of ties."""
+    """The arguments of each call, and the same with a q full of ties and with a wide one."""
     for call in trial.calls("fuse"):
         view, actions, q = call.arguments
-        for values in (q, np.round(4 * q)):
+        for values in (
+            q,
+            trial.rng.integers(-1, 2, q.shape) * 1.0,
+            trial.rng.normal(0, 9, q.shape),
+        ):
             result = trial.part.fuse(view, actions, values)
             trial.latest = call._replace(arguments=(view, actions, values), result=result)
             yield view, actions, values

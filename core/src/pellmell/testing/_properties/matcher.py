@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import attrs
 import numpy as np
-from hypothesis import strategies as st
 
 import pellmell as pm
 from pellmell.testing import strategies
 from pellmell.testing._data import close
+from pellmell.testing._properties.common import crowded
 from pellmell.testing._property import holds_for
 from pellmell.testing._trial import Call, Case, Trial
 
@@ -34,6 +34,7 @@ def _squared_distances(trial: Trial, before: pm.Array, after: pm.Array) -> pm.Ar
 def one_to_one(trial: Trial) -> None:
     """Each old object gets -1 or the index of a new one, and no two get the same."""
     for call in trial.calls("match"):
+        trial.expect(isinstance(call.result, pm.Match), "it gave no pellmell.Match")
         (before, _, after), (successor, tracked) = call.arguments, call.result
         successor, count = np.asarray(successor), len(after.objects if tracked is None else tracked)
         trial.expect(successor.shape == (len(before.objects),), "it is not one per old object")
@@ -68,9 +69,8 @@ def keeps_kinds(trial: Trial) -> None:
             trial.expect((before[old, kind] == after[new, kind]).all(), "a pair's kinds differ")
 
 
-def _first_sight(case: Case) -> st.SearchStrategy[Case]:
-    start, moves = case.episodes[0]
-    return st.just(attrs.evolve(case, episodes=(strategies.Episode(start, moves[:1]),), repeats=1))
+def _first_sight(case: Case, rng: np.random.Generator) -> Case:
+    return crowded(case, rng, rng.choice([0, 3, 5]), moves=1)
 
 
 @holds_for(
@@ -120,25 +120,32 @@ def optimal(trial: Trial) -> None:
         trial.expect(cost <= totals.min() * (1 + 1e-9) + 1e-18, f"{best} costs less")
 
 
-@st.composite
-def _shifted(draw: st.DrawFn, case: Case) -> Case:
-    """One move, seen several times, in which every object goes one step the same way."""
+def _shifted(case: Case, rng: np.random.Generator) -> Case:
+    """One move, seen several times, in which close objects all go one step the same way."""
     assert case.schema is not None
-    start = draw(strategies.scenes(case.schema))
-    before, after = start.objects.copy(), start.objects.copy()
+    start = case.episodes[0].start
+    before = np.vstack([start.objects, case.episodes[0].moves[0].scene.objects])[:5]
+    after = before.copy()
     for column in case.schema.columns("position"):
         field = case.schema.objects[column]
-        size = min(1.0, field.span) if field.integer else field.span / 16
-        shift = size * draw(st.sampled_from([1, -1, 0]))
-        before[:, column] = before[:, column].clip(
-            field.low - min(shift, 0), field.high - max(shift, 0)
-        )
-        after[:, column] = before[:, column] + shift
-    move = strategies.Move(
-        draw(strategies.actions(case.schema)), start._replace(objects=after), 0.0
-    )
+        size = 1.0 if field.integer else field.span / 16
+        places = min(int(field.span / size), 4)
+        shift = rng.choice([1, -1, 0]) if places else 0
+        cells = rng.integers(max(-shift, 0), places + 1 - max(shift, 0), len(before))
+        before[:, column], after[:, column] = field.low + size * np.array([cells, cells + shift])
+    move = strategies.Move(case.schema.random_action(rng), start._replace(objects=after), 0.0)
     episode = strategies.Episode(start._replace(objects=before), [move])
     return attrs.evolve(case, episodes=(episode,), repeats=_SHIFTS_SEEN)
+
+
+def _is_shift(case: Case, position: pm.Array) -> bool:
+    """Whether a case is still a shift. Shrinking may have cut into it."""
+    start, [move] = case.episodes[0]
+    if start.objects.shape != move.scene.objects.shape or not len(start.objects):
+        return False
+    moved = move.scene.objects - start.objects
+    moved[:, position] -= moved[0, position]
+    return close(moved, np.zeros_like(moved))
 
 
 @holds_for(
@@ -152,6 +159,8 @@ def recovers_shift(trial: Trial) -> None:
     """With no gate set, once it has seen an action shift the whole scene a few times, it pairs
     each object with its shifted self."""
     position = trial.schema.columns("position")
+    if not _is_shift(trial.case, position):
+        return
     moves = (call for call in trial.calls("match") if len(call.arguments[0].objects))
     for call in itertools.islice(moves, _SHIFTS_SEEN - 1, None):
         before, after, old, new = _pairs(call)

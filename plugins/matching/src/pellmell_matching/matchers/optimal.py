@@ -25,8 +25,13 @@ class Optimal(pm.Matcher):
         )
 
     options: Options
-    offers = ("keeps-kinds", "gated", "optimal", "recovers-shift")
     needs = ("schema:positions",)
+
+    @property
+    def offers(self) -> tuple[str, ...]:
+        # With no gate set each field has a reach of its own, so distances are not the plain ones.
+        plain = () if self.options.gate is None else ("optimal",)
+        return ("keeps-kinds", "gated", "recovers-shift", *plain)
 
     def setup(self) -> None:
         self.positions, self.kind_column = self.schema.columns("position"), kind_column(self.schema)

@@ -1,0 +1,133 @@
+"""How the conformance kit is used: its cases, its reports and its public strategies."""
+
+import numpy as np
+import pytest
+from hypothesis import Phase, find, given, settings
+from hypothesis import strategies as st
+
+import pellmell as pm
+from pellmell import testing
+from pellmell.testing import strategies
+
+QUICK = settings(max_examples=30, derandomize=True, deadline=None, database=None)
+SCHEMA = pm.Schema([pm.Field("x", -1, 3, "position")], actions=2, reward=(-1, 1))
+
+
+class Weighted(pm.Fusion):
+    """Sound, except that it claims to be additive under one setting too many."""
+
+    @pm.options
+    class Options:
+        weight: float = pm.option(1.0, "Scales the sum.", above=0, examples=(3.0, 7.0))
+        negated: bool = pm.option(False, "Turns the sum round.")
+
+    @property
+    def offers(self):
+        return () if self.options.negated or self.options.weight == 3 else ("additive",)
+
+    def fuse(self, view, actions, q):
+        return (-1 if self.options.negated else 1) * self.options.weight * q.sum(axis=0)
+
+
+class Shares(pm.Matcher):
+    offers = ("keeps-kinds",)
+
+    def match(self, before, action, after):
+        return pm.Match(np.full(len(before.objects), len(after.objects) - 1))
+
+
+def report(component, name, seed=0, **which):
+    [check] = [one for one in testing.checks(component, **which) if one.property.name == name]
+    with pytest.raises(testing.ConformanceError) as failure:
+        check.run(seed=seed)
+    return str(failure.value)
+
+
+def test_one_line_gives_a_case_for_each_property_that_is_declared():
+    [mark] = testing.conformance(Weighted, "none").pytestmark
+    cases = {str(check) for check in mark.args[1]}
+    assert {"fusion-Weighted-additive", "fusion-Weighted-finite", "matcher-none-resumes"} <= cases
+    assert not {"fusion-Weighted-monotone", "matcher-none-keeps-kinds"} & cases
+
+
+def test_a_fault_under_one_setting_is_found_and_the_setting_named():
+    assert "options = {'weight': 7.0}" in report(Weighted, "additive")
+
+
+def test_options_can_be_held_fixed():
+    testing.check(Weighted, options={"weight": 1.0}, examples=5)
+
+
+def test_a_report_states_the_property_and_the_smallest_input():
+    text = report(Shares, "one-to-one")
+    assert "matcher 'Shares' breaks one-to-one: Each old object gets -1 or the index" in text
+    assert (text.count("Field("), text.count("Move(")) in {(1, 1), (2, 1), (3, 1)}
+    assert text.endswith("returned Match(successor=[0, 0])")  # two old objects and one new
+
+
+def test_a_seed_gives_the_same_report_again():
+    assert report(Shares, "keeps-kinds") == report(Shares, "keeps-kinds")
+
+
+def test_check_reports_every_failure_at_once():
+    with pytest.raises(testing.ConformanceError, match=r"(?s)breaks one-to-one.*breaks keeps-kin"):
+        testing.check(Shares, examples=20)
+
+
+def test_a_component_that_is_never_built_does_not_pass():
+    class Picky(Shares):
+        def setup(self):
+            raise pm.MisfitError("it needs a colour")
+
+    assert "it needs a colour" in report(Picky, "finite")
+
+
+def test_a_misspelt_option_does_not_pass():
+    assert "Did you mean 'weight'" in report(Weighted, "finite", options={"wieght": 1.0})
+
+
+@pytest.mark.parametrize(
+    ("component", "message"), [("poled", "Did you mean 'pooled'"), (dict, "must be a subclass")]
+)
+def test_what_is_no_component_is_refused(component, message):
+    with pytest.raises(pm.PellmellError, match=message):
+        testing.conformance(component)
+
+
+@QUICK
+@given(st.data())
+def test_generated_episodes_fit_their_schema(data):
+    schema = data.draw(strategies.schemas(["positions", "reward-bounds"]))
+    assert {"positions", "reward-bounds"} <= schema.offers
+    border, (start, moves) = pm.Border(schema), data.draw(strategies.episodes(schema))
+    assert not any(border.scene(scene)[2] for scene in (start, *(move.scene for move in moves)))
+    totals = [border.reward(move.reward)[0] for move in moves]
+    assert schema.reward[0] - 1e-9 <= min(totals) <= max(totals) <= schema.reward[1] + 1e-9
+
+
+@QUICK
+@given(st.data())
+def test_generated_steps_and_lessons_keep_their_contracts(data):
+    step = data.draw(strategies.schemas().flatmap(strategies.steps))
+    taken = step.successor[step.successor >= 0].tolist()
+    assert len(step.successor) == step.before.rows - 1
+    assert len(set(taken) & set(range(step.after.rows - 1))) == len(taken)
+    before, after, reward = data.draw(strategies.lessons(step))
+    assert (len(before), len(after)) == (step.before.rows, step.after.rows)
+    assert {*after, -1} <= {*before, -1} == set(range(-1, len(reward)))
+
+
+@pytest.mark.parametrize(
+    "awkward",
+    [
+        lambda x: len(x) == 0,
+        lambda x: len(set(x)) < len(x),
+        lambda x: {-1, 3} <= set(x),
+        lambda x: len(set(x)) == len(x) == 3 and np.ptp(np.diff(sorted(x))) == 0,
+    ],
+    ids=["empty", "duplicates", "both bounds", "tied distances"],
+)
+def test_generated_scenes_are_often_awkward(awkward):
+    search = settings(QUICK, max_examples=2000, phases=[Phase.generate])
+    scene = find(strategies.scenes(SCHEMA), lambda s: awkward(s.objects[:, 0]), settings=search)
+    assert awkward(scene.objects[:, 0])

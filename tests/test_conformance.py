@@ -1,0 +1,14 @@
+"""Every installed component goes through the kit. They come from the registry, so none is missed."""
+
+import pellmell as pm
+from pellmell import testing
+
+REGISTRY = pm.Registry()
+NAMES = sorted({entry.name for entry in REGISTRY.entries if entry.kind in pm.KINDS})
+
+test_conformance = testing.conformance(*NAMES, registry=REGISTRY, examples=12)
+
+
+def test_no_plugin_is_broken_and_every_kind_has_components():
+    assert REGISTRY.broken == {}
+    assert all(REGISTRY.names(kind) for kind in pm.KINDS)

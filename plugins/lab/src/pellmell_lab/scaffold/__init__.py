@@ -1,0 +1,48 @@
+"""The files of a new plugin."""
+
+import inspect
+from pathlib import Path
+
+import jinja2
+
+import pellmell as pm
+from pellmell_lab.scaffold.kinds.attributor import Vanished
+from pellmell_lab.scaffold.kinds.environment import Catch
+from pellmell_lab.scaffold.kinds.explorer import Softmax
+from pellmell_lab.scaffold.kinds.filter import Gradient
+from pellmell_lab.scaffold.kinds.fusion import Cautious
+from pellmell_lab.scaffold.kinds.matcher import Nearest
+from pellmell_lab.scaffold.kinds.parameterization import Grid
+
+EXAMPLES: dict[str, type[pm.Component]] = {
+    cls.kind: cls for cls in (Catch, Nearest, Vanished, Grid, Gradient, Cautious, Softmax)
+}
+
+
+def module_name(name: str) -> str:
+    """The prefix keeps a plugin called `random` or `class` importable."""
+    return "pellmell_" + name.lower().replace("-", "_").removeprefix("pellmell_")
+
+
+def example_source(kind: str) -> str:
+    return Path(inspect.getfile(EXAMPLES[kind])).read_text("utf-8")
+
+
+def plugin_files(name: str, kind: str) -> dict[str, str]:
+    """The text of each file, by its path in the plugin's folder."""
+    module = module_name(name)
+    templates = {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        ".gitignore": "gitignore",
+        f"src/{module}/__init__.py": "hooks.py",
+        f"tests/test_{module}.py": "test.py",
+    }
+    jinja = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "files"), keep_trailing_newline=True
+    )
+    jinja.globals.update(
+        name=name, kind=kind, module=module, example=EXAMPLES[kind], contract=pm.CONTRACT
+    )
+    files = {path: jinja.get_template(f"{file}.jinja").render() for path, file in templates.items()}
+    return {**files, f"src/{module}/{kind}.py": example_source(kind)}

@@ -1,0 +1,50 @@
+"""A pellmell environment as a Gymnasium environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+import pellmell as pm
+
+
+class Exported(gymnasium.Env[dict[str, pm.Array], Any]):
+    """Observes a Dict of "objects", a stacked Sequence, and "context", where it has those."""
+
+    def __init__(self, world: pm.Environment) -> None:
+        self.world, schema = world, world.schema
+        parts: dict[str, spaces.Space[Any]] = {}
+        if schema.objects:
+            parts["objects"] = spaces.Sequence(_box(schema.objects), stack=True)
+        if schema.context:
+            parts["context"] = _box(schema.context)
+        self.observation_space = spaces.Dict(parts)
+        count = schema.action_count
+        self.action_space = spaces.Discrete(count) if count else _box(schema.action_fields)
+        self._keys, self._border = list(parts), pm.Border(schema)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, pm.Array], dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._observation(self.world.reset(int(self.np_random.integers(2**31)))), {}
+
+    def step(self, action: Any) -> tuple[dict[str, pm.Array], float, bool, bool, dict[str, Any]]:
+        checked, _ = self._border.action(np.asarray(action)[()])
+        scene, reward, terminated, truncated = self.world.step(checked)
+        total, info = float(np.sum(reward)), self.world.readings()
+        return self._observation(scene), total, bool(terminated), bool(truncated), info
+
+    def close(self) -> None:
+        self.world.close()
+
+    def _observation(self, scene: pm.Scene) -> dict[str, pm.Array]:
+        scene, rows, _ = self._border.scene(scene)
+        parts = {"objects": scene.objects[np.argsort(rows)], "context": scene.context}
+        return {key: parts[key] for key in self._keys}
+
+
+def _box(fields: Sequence[pm.Field]) -> spaces.Box:
+    return spaces.Box(*pm.bounds(fields), dtype=np.float64)

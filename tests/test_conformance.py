@@ -1,4 +1,4 @@
-"""Every installed component goes through the kit. They come from the registry, so none is missed."""
+"""Every installed component goes through the kit. The registry lists them, so none is missed."""
 
 import pellmell as pm
 from pellmell import testing

@@ -86,7 +86,9 @@ def _joined(lists: list[Source]) -> list[Column]:
     joined = []
     for alike in itertools.zip_longest(*(source.objects for source in lists)):
         first = next(filter(None, alike))
-        _, lows, highs, integers, _ = zip(*(c or Column("", 0, 0, True) for c in alike), strict=True)
+        _, lows, highs, integers, _ = zip(
+            *(c or Column("", 0, 0, True) for c in alike), strict=True
+        )
         role = "attribute" if first.role == "kind" else first.role
         joined.append(Column(first.name, min(lows), max(highs), all(integers), role))
     return [*joined, Column("list", 0, len(lists) - 1, True, "kind")]

@@ -27,9 +27,7 @@ class GymOptions:
     keys: tuple[str, ...] = pm.option((), "The keys of a Dict observation to use; unset, all.")
     objects: tuple[FieldOptions, ...] = pm.option((), "An object's fields; unset, by the space.")
     context: tuple[FieldOptions, ...] = pm.option((), "The context's fields; unset, by the space.")
-    presence: int | None = pm.option(
-        None, "The column that is 0 in a row of padding.", at_least=0
-    )
+    presence: int | None = pm.option(None, "The column that is 0 in a row of padding.", at_least=0)
     own_row: bool = pm.option(False, "Row 0 is the agent: its columns start the context.")
     grid: bool = pm.option(False, "Read a 2-D Box as a grid, not as rows. A 3-D Box always is.")
     channels_first: bool = pm.option(False, "The grid is (channel, y, x), not (y, x, channel).")

@@ -1,17 +1,17 @@
 """`pellmell fit`: learn an agent from a log."""
 
 import argparse
-import itertools
 import json
 from pathlib import Path
 from typing import Any
 
 import pellmell as pm
+from pellmell_lab.commands._shared import add_table_options, note, table_options
 from pellmell_lab.data import fitting
-from pellmell_lab.data.arguments import add_table_options, check_output, note, table_options
 from pellmell_lab.data.fitting import Fitted
 from pellmell_lab.data.log_reader import Log, read_log
 from pellmell_lab.data.log_schema import as_toml
+from pellmell_lab.outputs import check_output, free_name
 
 _RARE = 0.1  # of an even share
 
@@ -69,8 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _destination(given: str | None) -> Path:
     if given and not Path(given).is_dir():
         return Path(given)
-    names = itertools.chain(["agent.npz"], (f"agent-{number}.npz" for number in itertools.count(2)))
-    return next(path for name in names if not (path := Path(given or "", name)).exists())
+    return free_name(Path(given or "", "agent.npz"))
 
 
 def _note_omissions(log: Log) -> None:

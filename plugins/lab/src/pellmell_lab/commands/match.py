@@ -5,8 +5,9 @@ import json
 from typing import Any
 
 import pellmell as pm
-from pellmell_lab.data.arguments import add_table_options, check_output, note, table_options
+from pellmell_lab.commands._shared import add_table_options, axes, note, table_options
 from pellmell_lab.data.matching import Linking, Matched, match
+from pellmell_lab.outputs import check_output, picture_format
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.out:
         check_output(arguments.out, arguments.file)
     if arguments.plot:
-        from pellmell_lab.data.track_plot import picture_format, plot_tracks
+        from pellmell_lab.data.track_plot import plot_tracks
 
         picture_format(arguments.plot)
         check_output(arguments.plot, arguments.file, arguments.out)
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         kind=arguments.kind,
         id=arguments.id,
         matcher=_matcher(arguments.set),
-        vary=dict(map(_axis, arguments.vary)),
+        vary=axes(arguments.vary),
         frame_step=arguments.frame_step,
         mot=arguments.mot,
         **table_options(arguments),
@@ -66,11 +67,6 @@ def _matcher(settings: list[str]) -> Any:
             f"unknown key {min(others)!r}: match takes settings such as matcher.gate=1"
         )
     return layer.get("matcher", {})
-
-
-def _axis(text: str) -> tuple[str, list[Any]]:
-    key, _, values = text.partition("=")
-    return key.strip(), [pm.parse_value(value) for value in values.strip("[]").split(",") if value]
 
 
 def _summary(matched: Matched) -> dict[str, Any]:

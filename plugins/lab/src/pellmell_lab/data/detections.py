@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import os
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,11 +12,11 @@ import numpy as np
 import pellmell as pm
 from pellmell_lab.data.cells import NUMBER, Cells
 from pellmell_lab.data.table import Table, plain
+from pellmell_lab.outputs import FORMULA, inert
 
 MAX_KINDS = 1_000
 _MOT_BOX = ("frame", "id", "left", "top", "width", "height")
 _MOT_REST = {3: ("confidence", "class", "visibility"), 4: ("confidence", "x", "y", "z")}
-_FORMULA = "^[-=+@]."
 
 
 class Detections(NamedTuple):
@@ -100,10 +99,9 @@ def write_tracks(
 ) -> None:
     """The table's rows as comma-separated UTF-8, each with its track."""
     cells = [_safe_cell(table, column, decimal_comma) for column in range(len(table.names))]
-    header = [f"'{name}" if re.match(_FORMULA, name) else name for name in table.names]
     numbers = iter(tracks.tolist())
     with pm.atomic_write(path) as file:
-        file.write(_csv([[*header, track_column(table)]]))
+        file.write(_csv([[*map(inert, table.names), track_column(table)]]))
         for rows in table.batches(*cells):
             file.write(_csv((*row, next(numbers)) for row in rows))
 
@@ -120,5 +118,5 @@ def _safe_cell(table: Table, column: int, decimal_comma: bool) -> str:
     number = f"regexp_full_match({cell}, '{NUMBER.pattern}')"
     if decimal_comma and table.select(f"bool_and({number} OR NOT contains({cell}, ','))")[0][0]:
         cell = f"replace({cell}, ',', '.')"
-    formula = f"regexp_matches({cell}, '{_FORMULA}') AND NOT {number}"
+    formula = f"regexp_matches({cell}, '{FORMULA}') AND NOT {number}"
     return f"if({formula}, chr(39) || {cell}, {cell})"

@@ -11,12 +11,12 @@ import numpy as np
 
 import pellmell as pm
 from pellmell_lab.data import detections as reading
-from pellmell_lab.data.arguments import check_output
 from pellmell_lab.data.cells import Cells, frames_apart, least_step
 from pellmell_lab.data.detections import Detections
 from pellmell_lab.data.sources import listed, open_table
 from pellmell_lab.data.table import Table
 from pellmell_lab.data.tracks import Score, choose_gate, link, score
+from pellmell_lab.outputs import check_output
 
 MAX_VARIANTS = 64
 

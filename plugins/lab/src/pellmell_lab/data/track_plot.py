@@ -2,7 +2,6 @@
 
 import math
 import os
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -12,14 +11,9 @@ from matplotlib.figure import Figure
 
 import pellmell as pm
 from pellmell_lab.data.matching import Linking, Matched
+from pellmell_lab.outputs import picture_format
 
 MAX_POINTS = 20_000  # more would be a blot
-
-
-def picture_format(path: str | os.PathLike[str]) -> str:
-    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
-        raise pm.PellmellError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
-    return suffix[1:]
 
 
 def plot_tracks(matched: Matched, path: str | os.PathLike[str]) -> None:

@@ -1,27 +1,12 @@
-"""What the commands that read a table share."""
+"""Care over the files that we write for users."""
 
-import argparse
+import itertools
 import os
-import sys
+import re
 from pathlib import Path
 from typing import Any
 
 import pellmell as pm
-
-
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading the file").add_argument
-    add("--columns", metavar="A,B,C", help="every column's name, for a file without a header")
-    add("--separator", metavar="CHAR", help="a character, tab or space (default: detected)")
-    add("--decimal", metavar="MARK", help="a point or a comma, where the file leaves doubt")
-
-
-def table_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("columns", "separator", "decimal")}
-
-
-def note(text: str) -> None:
-    print(text, file=sys.stderr)
 
 
 def check_output(path: str | os.PathLike[str], *inputs: Any) -> None:
@@ -36,3 +21,23 @@ def check_output(path: str | os.PathLike[str], *inputs: Any) -> None:
         both_exist = path.exists() and other.exists()
         if path.samefile(other) if both_exist else path.resolve() == other.resolve():
             raise pm.PellmellError(f"writing {path} would replace {other}: choose another name")
+
+
+FORMULA = "^[-=+@]."
+
+
+def inert(cell: str) -> str:
+    """Text that a spreadsheet will not run."""
+    return f"'{cell}" if re.match(FORMULA, cell) else cell
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
+        raise pm.PellmellError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
+    return suffix[1:]
+
+
+def free_name(path: Path) -> Path:
+    """The path or, if that is taken, the first of name-2, name-3 and so on that is not."""
+    others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(name for name in itertools.chain([path], others) if not name.exists())

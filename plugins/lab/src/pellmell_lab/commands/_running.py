@@ -1,0 +1,80 @@
+"""What the commands that train or score agents share."""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import pellmell as pm
+from pellmell_lab.commands._shared import add_settings, note
+from pellmell_lab.runs.experiment import Workers, make_plan, start
+from pellmell_lab.runs.folder import Folder
+from pellmell_lab.runs.plan import BASELINES
+from pellmell_lab.runs.results import Results
+
+
+def add_scoring(parser: argparse.ArgumentParser, seeds: int) -> None:
+    add = parser.add_argument
+    add("--seeds", metavar="N", type=int, default=seeds, help="default: %(default)s")
+    add("--first-seed", metavar="S", type=int, default=0, help="default: %(default)s")
+    add(
+        "--baselines",
+        metavar="A,B",
+        type=lambda text: [name.strip() for name in text.split(",") if name != "none"],
+        default=BASELINES,
+        help=f"some of {','.join(BASELINES)}, or none (default: all)",
+    )
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--jobs", metavar="N", type=int, help="processes (default: one for each core)")
+    add("--cluster", metavar="ADDRESS", help="run the jobs on a Dask scheduler's workers")
+    add("--json", action="store_true", help="print the result as one JSON object")
+
+
+def add_experiment(parser: argparse.ArgumentParser, seeds: int) -> None:
+    add = parser.add_argument
+    add("specs", metavar="SPEC", nargs="+", help="presets or TOML files, folded left to right")
+    add_settings(parser, "matcher.name=optimal")
+    add("--steps", metavar="N", type=int, help="training steps")
+    add_scoring(parser, seeds)
+    add("--out", metavar="DIR", help="the run folder (default: a new one under runs/)")
+    add("--checkpoint-seconds", metavar="T", type=float, default=30.0, help="default: 30")
+    add_workers(parser)
+
+
+def experiment(
+    command: Literal["run", "compare"],
+    arguments: argparse.Namespace,
+    vary: dict[str, Any],
+    record: str | None = None,
+) -> int:
+    workers = Workers(jobs=arguments.jobs, cluster=arguments.cluster, progress=True)
+    settings = pm.parse_settings(arguments.set)
+    if arguments.steps is not None:
+        settings["steps"] = arguments.steps
+    sizes = {key: getattr(arguments, key) for key in ("seeds", "first_seed", "checkpoint_seconds")}
+    plan = make_plan(
+        command, arguments.specs, settings, vary, arguments.baselines, workers.registry, record,
+        **sizes,
+    )  # fmt: skip
+    out = arguments.out or Folder.fresh(Path("runs"), plan.title).path
+    return finish(lambda: start(plan, out, workers), out, arguments.json)
+
+
+def finish(work: Callable[[], Results], out: str | Path, as_json: bool) -> int:
+    """Do the work and print its results. Returns the exit status."""
+    try:
+        results = work()
+    except KeyboardInterrupt:
+        note(f"Carry on with: pellmell resume {out}")
+        raise
+    if any(row.seeds for row in results.variants):
+        print(json.dumps(results.to_dict()) if as_json else results)
+        note(f"The agents and the report are in {out}")
+    distinct = {failure.error: (label, failure.seed) for label, failure in results.failures[::-1]}
+    for error, (label, seed) in list(distinct.items())[::-1][:10]:
+        note(f"pellmell: {label} failed on seed {seed}: {error}")
+    return min((2 if failure.users_fault else 1 for _, failure in results.failures), default=0)

@@ -1,0 +1,32 @@
+"""`pellmell eval`: score a saved agent."""
+
+import argparse
+import json
+
+import pellmell as pm
+from pellmell_lab.commands._running import add_scoring
+from pellmell_lab.commands._shared import add_settings
+from pellmell_lab.runs.evaluation import evaluate
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("agent", metavar="AGENT", help="a saved agent, or a run folder for its first")
+    add("specs", metavar="SPEC", nargs="*", help="a task (default: the one it was trained on)")
+    add_settings(parser, "environment.walls=20 or evaluation.episodes=100")
+    add_scoring(parser, seeds=1)
+    add("--learn", action="store_true", help="let a copy go on exploring and learning")
+    add("--json", action="store_true", help="print the result as one JSON object")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    results = evaluate(
+        arguments.agent,
+        *arguments.specs,
+        pm.parse_settings(arguments.set),
+        seeds=arguments.seeds,
+        first_seed=arguments.first_seed,
+        learn=arguments.learn,
+        baselines=arguments.baselines,
+    )
+    print(json.dumps(results.to_dict()) if arguments.json else results)

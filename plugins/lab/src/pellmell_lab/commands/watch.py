@@ -1,0 +1,38 @@
+"""`pellmell watch`: draw what a saved agent sees and does."""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+
+import pellmell as pm
+from pellmell_lab.commands._shared import add_settings, note
+from pellmell_lab.outputs import check_output, free_name
+from pellmell_lab.runs.evaluation import open_agent, task_for
+from pellmell_lab.watch.animation import animate
+from pellmell_lab.watch.value_plot import plot_values
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("agent", metavar="AGENT", help="a saved agent, or a run folder for its first")
+    add("specs", metavar="SPEC", nargs="*", help="a task (default: the one it was trained on)")
+    add_settings(parser, "environment.walls=20")
+    add("--out", metavar="FILE", help="a .gif of it acting, or a .png of its values")
+    add("--steps", metavar="N", type=int, default=60, help="frames (default: %(default)s)")
+    add("--seed", metavar="S", type=int, help="of the world (default: the agent's own)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    registry = pm.Registry()
+    agent = open_agent(arguments.agent, registry)
+    moving = len(agent.schema.columns("position")) and len(agent.schema.objects) > 2
+    out = Path(arguments.out or free_name(Path("watch.gif" if moving else "values.png")))
+    check_output(out, arguments.agent)
+    if out.suffix.lower() == ".gif":
+        spec = task_for(agent, [*arguments.specs, pm.parse_settings(arguments.set)], registry)
+        seed = agent.seed if arguments.seed is None else arguments.seed
+        with closing(pm.make_environment(spec, registry=registry)) as environment:
+            animate(agent, environment, out, arguments.steps, seed)
+    else:
+        plot_values(agent, out)
+    note(f"Wrote {out}.")

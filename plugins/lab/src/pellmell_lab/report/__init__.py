@@ -1,0 +1,1 @@
+"""Results as a table, a CSV file, a plot and a page."""

@@ -1,0 +1,30 @@
+"""The files that sum up a run folder."""
+
+import base64
+import json
+from collections.abc import Mapping
+
+import jinja2
+import tomli_w
+
+from pellmell_lab.report import curves, tables
+from pellmell_lab.runs.results import Results
+
+
+def report_files(results: Results, versions: Mapping[str, str]) -> dict[str, bytes | str]:
+    plot = curves.as_png(results)
+    jinja = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    page = jinja.get_template("report.html").render(
+        results=results,
+        tables=tables.tables(results),
+        notes=list(tables.notes(results)),
+        plot=base64.b64encode(plot).decode(),
+        toml=tomli_w.dumps,
+        versions=versions,
+    )
+    return {
+        "results.json": json.dumps(results.to_dict(), indent=1),
+        "curves.csv": curves.as_csv(results),
+        "curves.png": plot,
+        "report.html": page,
+    }

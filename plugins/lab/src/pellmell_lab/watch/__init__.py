@@ -1,0 +1,1 @@
+"""Pictures of what an agent sees and thinks."""

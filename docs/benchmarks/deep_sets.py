@@ -21,23 +21,21 @@ SETTINGS = {
 }
 
 
-def pad(schema: pm.Schema, objects: Any, context: Any) -> dict[str, pm.Array]:
-    """A last column marks the real rows."""
+def pad(schema: pm.Schema, objects: Any, context: Any) -> pm.Array:
+    """The context, then rows whose last column marks the real ones. n-step DQN takes no Dict."""
     rows = np.zeros((ROWS, len(schema.objects) + 1), np.float32)
     rows[: len(objects), :-1], rows[: len(objects), -1] = objects[:ROWS], 1
-    return {"objects": rows, "context": np.asarray(context, np.float32)}
+    return np.concatenate([context, rows.ravel()], dtype=np.float32)
 
 
 class Padded(gymnasium.ObservationWrapper):
     def __init__(self, task: pm.Spec) -> None:
         super().__init__(to_gymnasium(task))
         self.schema, self.seconds = self.env.world.schema, 0.0
-        shapes = {k: v.shape for k, v in self.observation(self.env.reset(seed=0)[0]).items()}
-        self.observation_space = gymnasium.spaces.Dict(
-            {key: gymnasium.spaces.Box(-np.inf, np.inf, shape) for key, shape in shapes.items()}
-        )
+        shape = self.observation(self.env.reset(seed=0)[0]).shape
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, shape)
 
-    def observation(self, observation: dict[str, pm.Array]) -> dict[str, pm.Array]:
+    def observation(self, observation: dict[str, pm.Array]) -> pm.Array:
         return pad(self.schema, **observation)
 
     def reset(self, **options: Any) -> Any:
@@ -85,10 +83,11 @@ class DeepSets(BaseFeaturesExtractor):
             torch.nn.ReLU(),
         )
 
-    def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        scenes, rows = batch["objects"][..., -1].nonzero(as_tuple=True)  # padding costs nothing
-        context = self.context(batch["context"])
-        objects = self.objects(batch["objects"][scenes, rows, :-1])
+    def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        width = len(self.context.low)
+        context, padded = self.context(batch[:, :width]), batch[:, width:].unflatten(1, (ROWS, -1))
+        scenes, rows = padded[..., -1].nonzero(as_tuple=True)  # padding costs nothing
+        objects = self.objects(padded[scenes, rows, :-1])
         each = self.each(torch.cat([objects, context[scenes]], dim=1))
         pooled = torch.zeros(len(context), 64)
         pooled = pooled.scatter_reduce(0, scenes[:, None].expand_as(each), each, "amax")
@@ -129,7 +128,7 @@ def train_and_score(preset: str, seed: int, **changes: Any) -> dict[str, float]:
         "features_extractor_kwargs": {"schema": env.schema},
         "net_arch": [64],
     }
-    model = DQN("MultiInputPolicy", env, policy_kwargs=network, seed=seed, **settings)
+    model = DQN("MlpPolicy", env, policy_kwargs=network, seed=seed, **settings)
     started = time.process_time()
     model.learn(task.steps)
     seconds = time.process_time() - started - env.seconds

@@ -27,6 +27,10 @@ def _check_range(what: str, low: object, high: object) -> None:
             )
 
 
+def _labels(labels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(labels)
+
+
 @attrs.frozen
 class Field:
     """One column of an object, of the context or of a continuous action. Bounds are inclusive.
@@ -41,7 +45,7 @@ class Field:
     high: float
     role: Role = "attribute"
     integer: bool = False
-    labels: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    labels: tuple[str, ...] = attrs.field(default=(), converter=_labels)
 
     def __attrs_post_init__(self) -> None:
         what = f"field {self.name!r}"

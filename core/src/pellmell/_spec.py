@@ -17,7 +17,7 @@ from pellmell._schema import Schema
 LEARNER = tuple(kind for kind in KINDS if kind != "environment")
 
 
-@options
+@attrs.frozen(kw_only=True)
 class Evaluation:
     episodes: int = option(30, "Episodes that score the frozen policy.", at_least=0)
     max_steps: int = option(1000, "The longest evaluation episode.", at_least=1)

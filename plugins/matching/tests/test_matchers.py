@@ -40,8 +40,7 @@ def test_the_gate_acts_before_the_assignment(cls):
 
 
 def test_greedy_errs_as_the_papers_does():
-    # Whichever of 1 and 2 is drawn first takes its nearest: 1 takes 1 half of the time, and
-    # 2 always does, so the true shift (0 to 1, 1 to 2) is found only when 2 goes first.
+    # Both new objects are nearest to the old 1, so the true shift is found only if 2 goes first.
     matcher = Greedy.create(LINE)
     results = [successors(matcher, [0, 1], [1, 2]) for _ in range(400)]
     assert results.count([0, 1]) / 400 == pytest.approx(0.5, abs=0.08)
@@ -73,7 +72,7 @@ def test_assignment_equals_brute_force(old, new, reach, scatter):
 
     found = assign(
         old[:, :2].copy(), old[:, 2].astype(int), new[:, :2].copy(), new[:, 2].astype(int),
-        reach, np.full(len(old), scatter),
+        reach, np.full(len(old), scatter), np.full(len(old), -1),
     )  # fmt: skip
     everything = set(itertools.permutations([*range(len(new)), *[-1] * len(old)], len(old)))
     assert tuple(found) in everything

@@ -146,7 +146,7 @@ class Subject:
 
 
 def _pick(rng: np.random.Generator, items: Sequence[T]) -> T:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def _cast(cls: type[pm.Component], needs: Collection[str]) -> type[pm.Component]:

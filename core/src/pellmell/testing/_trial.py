@@ -236,12 +236,12 @@ class LearnerTrial(Trial):
         for start, moves in self.case.episodes * self.case.repeats:
             self.agent.begin(start)
             yield {"values": self.agent.values()}
-            for action, *outcome in moves:
+            for move in moves:
                 if self.agent.steps == reload_at:
                     state = _through_a_file(copy.deepcopy(self.agent).state())
                     self._adopt(pm.Agent.from_state(state, self.registry))
                 chosen = self.agent.act()
-                self.agent.observe(*outcome, action=action)
+                self.agent.observe(*move[1:], action=move.action)
                 ask()
                 assert self.agent.trace is not None
                 step, lessons, *_ = self.agent.trace

@@ -10,7 +10,7 @@ from gymnasium import spaces
 import pellmell as pm
 
 
-class Exported(gymnasium.Env[dict[str, pm.Array], Any]):
+class Exported(gymnasium.Env[Any, Any]):
     """Observes a Dict of "objects", a stacked Sequence, and "context", where it has those."""
 
     def __init__(self, world: pm.Environment) -> None:

@@ -6,6 +6,7 @@ An id selects among installed packages. It is never taken as a module to import.
 import importlib
 import inspect
 import re
+import warnings
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
@@ -61,7 +62,8 @@ def _register(id: str) -> None:
     # Packages announce here what registers their ids, as MinAtar does.
     for point in entry_points(group="gymnasium.envs"):
         if id not in gymnasium.registry and callable(register := point.load()):
-            register()
+            with warnings.catch_warnings(action="ignore"):  # of ids that it has registered before
+                register()
     if id not in gymnasium.registry:
         raise pm.PellmellError(
             f"environment.id: Gymnasium has no {id!r}. {pm.suggest(id, gymnasium.registry)}"

@@ -29,10 +29,42 @@ def _cost(squared: float, scatter: float) -> float:
 
 
 @njit(cache=True)
+def same_cells(
+    old: Array, old_groups: Array, new: Array, new_groups: Array, cells: Array, reach: float
+) -> tuple[Array, int]:
+    """Per old point, a new point that it all but touches, or -1; and how many have none.
+
+    `cells` is the number of a grid's cells in a unit along each axis.
+    """
+    size, last = 4 * len(new) + 1, old.shape[1] - 1
+    table, successor = np.full(size, -1), np.full(len(old), -1)
+    taken, misses = np.zeros(len(new), np.bool_), len(old)
+    for points, groups, seeking in ((new, new_groups, False), (old, old_groups, True)):
+        for row in range(len(points)):
+            x, y = np.rint(points[row, 0] * cells[0]), np.rint(points[row, last] * cells[last])
+            slot = _bucket(groups[row], int(x), 31 * int(y), 2**31 - 1) % size
+            while table[slot] >= 0:
+                j = table[slot]
+                if seeking and not taken[j] and new_groups[j] == groups[row]:
+                    apart = squared = 0.0
+                    for axis in range(last + 1):
+                        gap = old[row, axis] - new[j, axis]
+                        apart, squared = max(apart, abs(gap) * cells[axis]), squared + gap * gap
+                    if apart < 0.3 and squared <= reach * reach:
+                        successor[row], taken[j], misses = j, True, misses - 1
+                        break
+                slot = slot + 1 if slot + 1 < size else 0
+            if not seeking:
+                table[slot] = row
+    return successor, misses
+
+
+@njit(cache=True)
 def assign(
-    old: Array, old_groups: Array, new: Array, new_groups: Array, reach: float, scatter: Array
-) -> Array:
-    """Per old point, its new point or -1, at the least total cost.
+    old: Array, old_groups: Array, new: Array, new_groups: Array,
+    reach: float, scatter: Array, given: Array,
+) -> Array:  # fmt: skip
+    """Per old point, its new point or -1, at the least total cost. The `given` pairs stand.
 
     Pairs stay within a group and within `reach`, and an unpaired old point costs as much as a
     pair that far apart. A pair costs its squared distance d2 or, where the old point's `scatter`
@@ -49,13 +81,19 @@ def assign(
     )  # fmt: skip
     floats = np.zeros((4, count))
     price, distance, offer, paid = floats[0], floats[1], floats[2], floats[3]
+    successor = given.copy()
+    for row, j in enumerate(given):
+        if j >= 0:
+            owner[j] = row
     for j in range(count - 1, -1, -1):
-        x, y = _cell(new, j, 0, reach, 0.0), _cell(new, j, 1, reach, 0.0)
-        bucket = _bucket(new_groups[j], x, y, mask)
-        following[j], head[bucket] = head[bucket], j
+        if owner[j] < 0:
+            x, y = _cell(new, j, 0, reach, 0.0), _cell(new, j, 1, reach, 0.0)
+            bucket = _bucket(new_groups[j], x, y, mask)
+            following[j], head[bucket] = head[bucket], j
 
-    successor = np.full(len(old), -1)
     for start in range(len(old)):
+        if given[start] >= 0:
+            continue
         # Dijkstra from `start`. touched[:settled] are settled; visit[j] says which search saw j.
         row, base, settled, seen = start, 0.0, 0, 0
         end, leaver, length = -1, start, np.inf

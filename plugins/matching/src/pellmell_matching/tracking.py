@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from pellmell import Array
-from pellmell_matching.assignment import assign
+from pellmell_matching.assignment import assign, same_cells
 
 KIND_COLUMN, CARRY, CONFIRM, SMOOTH, SHRINK = range(5)  # settings
 COLUMN, LOW, HIGH, WHOLE, RADIUS, UNIT = range(6)  # of an axis
@@ -120,11 +120,23 @@ def _pair(
         new_kinds[j] = _kind(new, j, settings)
         for k in range(len(axes)):
             seen[j, k] = new[j, int(axes[k, COLUMN])] / axes[k, RADIUS]
-    reach, scatter = _reach(seen, settings), np.zeros(len(expected))
-    common = _common_shift(expected, seen, assign(expected, kinds, seen, new_kinds, reach, scatter))
+    reach, scatter = _reach(seen, settings), np.empty(len(expected))
     for i in range(len(expected)):
         scatter[i] = 4 * habits[kinds[i] % len(habits), SCATTER] + 1e-4 * reach**2
-    return assign(expected + common, kinds, seen, new_kinds, reach, scatter)
+    if axes[:, WHOLE].all():
+        # On a grid, nearly everything is often just where it was expected.
+        successor, misses = same_cells(expected, kinds, seen, new_kinds, axes[:, RADIUS], reach)
+        if misses == 0:
+            return successor
+        if misses <= max(3, len(expected) // 16) and 3 * misses < len(expected):
+            successor = assign(expected, kinds, seen, new_kinds, reach, scatter, successor)
+            # One lost and another new may be the two ends of a row that has shifted.
+            if np.count_nonzero(successor >= 0) == min(len(expected), len(new)):
+                return successor
+    nobody, squared = np.full(len(expected), -1), np.zeros(len(expected))
+    first = assign(expected, kinds, seen, new_kinds, reach, squared, nobody)
+    expected = expected + _common_shift(expected, seen, first)
+    return assign(expected, kinds, seen, new_kinds, reach, scatter, nobody)
 
 
 @njit(cache=True, inline="always")

@@ -28,4 +28,5 @@ def blame(odds: Array, cells: Array, action: int, happened: bool) -> Array:
         evidence = (1 - (1 - _RELIABILITY) * others_quiet) / (1 - others_quiet)
         odds[cell, action] = min(_MOST, odds[cell, action] * evidence)
         shares[row] /= 1 - shares[row]
-    return shares / shares.sum()
+    shares /= shares.sum()
+    return shares

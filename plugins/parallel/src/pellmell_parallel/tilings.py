@@ -1,25 +1,28 @@
 """From templates such as "3P+A+c" to tilings, by the schema alone."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pellmell as pm
 
-_WIDE = 32  # an integer with more levels is tiled as if it were continuous
+_WIDE = 64  # an integer with more levels is tiled as if it were continuous
+_NEAR = 12  # except that a position keeps its single cells this far to each side of 0
 _FEW = 3  # more attributes or context fields than this are too many for one object's tile
 _MAX_TILINGS = 256
 _PRIMES = (2, 3, 7, 11, 13, 19, 23, 29, 31, 41, 43, 47)
 
 
 class Cut(NamedTuple):
-    """One field cut into tiles: tile = floor((value - low) / width + offset)."""
+    """One field cut into tiles: tile = floor((value - low) / width + offset), up to ±`most`."""
 
     column: int  # among the object's fields and then the context's
     low: float
     width: float
     offset: float
+    most: float = math.inf
 
 
 Tiling = tuple[Cut, ...]
@@ -41,6 +44,7 @@ def tilings(
         for members in _expand(f"K+{template}", groups, _FEW if of_objects else len(context)):
             for copy in range(copies):
                 found[tuple(_cut(*member, copy) for member in members)] = None
+            found[tuple(_near_cut(*member) for member in members)] = None
             if len(found) > _MAX_TILINGS:
                 raise pm.MisfitError(f"the fields need more than {_MAX_TILINGS} tilings")
     return list(found)
@@ -69,6 +73,13 @@ def _expand(
     for chosen in itertools.product(*choices):
         members = {member[0]: member for group in chosen for member in group}
         yield [members[column] for column in sorted(members)]
+
+
+def _near_cut(column: int, field: pm.Field, times: float) -> Cut:
+    """In a large grid, what is next to the agent must still be told apart."""
+    if field.role == "position" and field.integer and field.levels > _WIDE and field.low < 0:
+        return Cut(column, 0.0, max(1.0, times), 0.5, _NEAR)
+    return _cut(column, field, times, 0)
 
 
 def _cut(column: int, field: pm.Field, times: float, copy: int) -> Cut:

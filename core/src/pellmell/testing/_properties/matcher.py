@@ -105,7 +105,7 @@ def optimal(trial: Trial) -> None:
     """No pairing has a lower sum of squared distances. An unpaired old object costs the gate
     squared; with no gate, as many as possible are paired."""
     gate = getattr(trial.part.options, "gate", None)
-    kind = trial.schema.columns("kind") if "keeps-kinds" in trial.part.offers else []
+    kind = trial.schema.columns("kind")[: "keeps-kinds" in trial.part.offers]
     for call in trial.calls("match"):
         before, after, old, new = _pairs(call)
         if not (len(before) and len(after)):

@@ -6,11 +6,15 @@ import numpy as np
 import pellmell as pm
 
 
+def lesson_features(view: pm.View, labels: pm.Array, lessons: int, features: int) -> pm.Array:
+    """The features of each lesson's rows, summed: (lessons, features)."""
+    return _summed(view.code.indices, view.code.values, labels, lessons, features)
+
+
 @numba.njit(cache=True)
-def lesson_features(
+def _summed(
     indices: pm.Array, values: pm.Array, labels: pm.Array, lessons: int, features: int
 ) -> pm.Array:
-    """The features of each lesson's rows, summed: (lessons, features)."""
     summed = np.zeros((lessons, features))
     for row, lesson in enumerate(labels):
         for column in range(indices.shape[1] if lesson >= 0 else 0):

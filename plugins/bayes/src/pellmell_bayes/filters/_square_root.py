@@ -12,7 +12,7 @@ import pellmell as pm
 @pm.options
 class SquareRootOptions:
     noise: float = pm.option(
-        0.5, "The observation's sd, in the reward's units.", at_least=1e-100, at_most=1e100
+        0.5, "The observation's sd, in the reward's units.", at_least=1e-6, at_most=1e100
     )
     forgetting: float = pm.option(
         0.0,

@@ -95,8 +95,8 @@ class Fitted(pm.Filter):
 
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
         sizes = len(lessons.reward), self.linear.feature_count
-        before = lesson_features(*step.before.code, lessons.before, *sizes)
-        after = lesson_features(*step.after.code, lessons.after, *sizes)
+        before = lesson_features(step.before, lessons.before, *sizes)
+        after = lesson_features(step.after, lessons.after, *sizes)
         basis = self.linear.basis(np.array([step.action]))[0]
         continuing = set(lessons.after.tolist())
         for lesson, reward in enumerate(lessons.reward.tolist()):

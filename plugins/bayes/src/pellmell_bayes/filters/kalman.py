@@ -54,8 +54,8 @@ class Kalman(SquareRootFilter):
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
         linear, form = self.linear, self.options.form
         sizes = len(lessons.reward), linear.feature_count
-        before = lesson_features(*step.before.code, lessons.before, *sizes)
-        after = self.discount * lesson_features(*step.after.code, lessons.after, *sizes)
+        before = lesson_features(step.before, lessons.before, *sizes)
+        after = self.discount * lesson_features(step.after, lessons.after, *sizes)
         if self.options.bootstrap == "own":
             following = linear.actions(self.mean, step.after.code)
         else:

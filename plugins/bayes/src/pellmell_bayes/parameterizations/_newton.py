@@ -33,7 +33,7 @@ def best_action(kernels: pm.Array, states: pm.Array, kinds: pm.Array, grid: pm.A
             action, (value, slope, curvature) = trial, there
         else:
             radius /= 2
-    return action
+    return np.asarray(action)
 
 
 @numba.njit(cache=True, error_model="numpy")

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
                     failures.append(failure)
         finally:
             set_hypothesis_home_dir(None)
-    for failure in failures:
-        print(f"\n{failure}")
+    for report in failures:
+        print(f"\n{report}")
     print(f"\n{len(checks) - len(failures)} of {len(checks)} properties hold.")
     return 1 if failures else 0

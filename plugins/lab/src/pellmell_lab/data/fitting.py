@@ -113,7 +113,8 @@ def _replay(agent: pm.Agent, log: Log, episode: pm.Array) -> None:
 
 def _examine(policy: pm.Agent, log: Log, episodes: list[pm.Array]) -> tuple[float, pm.Array]:
     """The RMS of r + discount * max Q(next) - Q(scene, action), and the policy's own actions."""
-    errors, picks = [], []
+    errors: list[Any] = []
+    picks = []
     for steps in (episode.tolist() for episode in episodes):
         policy.begin(log.scene(steps[0]))
         for step in steps:
@@ -137,12 +138,14 @@ def _value(policy: pm.Agent, step: pm.Step) -> float:
 
 def _coverage(log: Log, picks: pm.Array) -> list[Coverage]:
     taken, count = log.actions[log.steps], log.schema.action_count
-    ranges = [([str(action) for action in range(count)], np.arange(count + 1))] if count else []
+    ranges: list[tuple[list[str], pm.Array]] = []
+    if count:
+        ranges.append(([str(action) for action in range(count)], np.arange(count + 1)))
     for field in log.schema.action_fields:
         edges = np.linspace(field.low, field.high, _BINS + 1)
         names = [f"{field.name} {edges[at]:.3g} to {edges[at + 1]:.3g}" for at in range(_BINS)]
         ranges.append((names, np.array([-np.inf, *edges[1:-1], np.inf])))
-    coverage = []
+    coverage: list[Coverage] = []
     for axis, (names, edges) in enumerate(ranges):
         counts = np.histogram(taken[:, axis], edges)[0].tolist()
         preferred = [None] * len(names)

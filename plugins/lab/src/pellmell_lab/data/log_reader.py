@@ -184,7 +184,7 @@ def _objects(scenes: _Scenes, fields: list[tuple[Column, pm.Field]]) -> tuple[pm
     for index, (column, field) in enumerate(fields):
         values[:, index] = log_schema.field_values(cells, column, field)
     blank = np.isnan(values)
-    real = ~blank.all(axis=1)
+    real = ~np.asarray(blank.all(axis=1))
     for (column, _), missing in zip(fields, blank.T, strict=True):
         problem = "the value is missing (for an empty scene, leave every object field blank)"
         cells.refuse(missing & real, column.at, problem)

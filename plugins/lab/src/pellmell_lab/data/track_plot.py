@@ -44,7 +44,8 @@ def _panel(axes: Axes, matched: Matched, variant: Linking) -> None:
     colours = colormaps["tab10"](numbers % 10)
     paths = np.split(points[order], starts[1:])
     axes.add_collection(LineCollection(paths, colors=colours, linewidths=0.8))
-    axes.scatter(*points[order[starts]].T, s=6, c=colours)
+    x, y = points[order[starts]].T
+    axes.scatter(x, y, s=6, c=colours)
     title = ", ".join(f"{key}={value}" for key, value in variant.varied.items())
     shown = f" in the first {MAX_POINTS:,} detections" if len(found.order) > MAX_POINTS else ""
     title = f"{title or variant.matcher['name']}\n{len(paths):,} tracks{shown}, each from its dot"

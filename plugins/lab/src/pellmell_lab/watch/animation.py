@@ -150,8 +150,9 @@ class _Painter:
         places, kinds = self._places(frame.objects), self._kinds(frame.objects)
         for kind in np.unique(kinds):
             axes.scatter(
-                *places[kinds == kind].T, s=70, c=frame.parts[kinds == kind],
+                places[kinds == kind, 0], places[kinds == kind, 1], s=70, c=frame.parts[kinds == kind],
                 marker=_MARKERS[kind % len(_MARKERS)], edgecolors="0.2",
                 cmap=_COLOURS, vmin=-self.strongest, vmax=self.strongest,
             )  # fmt: skip
-        axes.scatter(*self._places(frame.earners).T, s=320, c="none", edgecolors="orange", lw=2)
+        x, y = self._places(frame.earners).T
+        axes.scatter(x, y, s=320, c="none", edgecolors="orange", lw=2)

@@ -66,4 +66,4 @@ def _rank(
         else:
             earned[rows[order[top]]] = rewards[high] if low <= high else 0.0
             high, top = high - 1, top - 1
-    return earned, np.count_nonzero(rewards[low : max(low, high + 1)])
+    return earned, int(np.count_nonzero(rewards[low : max(low, high + 1)]))

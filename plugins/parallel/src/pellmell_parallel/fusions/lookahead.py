@@ -81,7 +81,7 @@ class Lookahead(pm.Fusion):
         else:
             earned = np.append(lessons.reward, 0.0)[lessons.before]
             pairs = np.count_nonzero(step.successor >= 0)
-            moved = 2 * np.count_nonzero(old[:-1] == following[:-1]) <= pairs
+            moved = bool(2 * np.count_nonzero(old[:-1] == following[:-1]) <= pairs)
             blame(self.blocks, old, action, not moved)
         loops.record(
             old, following, earned, action, moved,

@@ -16,7 +16,7 @@ class Tiles(SparseLinear):
     Each tile has a weight per action and one that the actions share. A template names the fields
     of a tiling: P the positions, A the attributes, C the context, M the matcher's motion fields;
     a small letter makes one tiling for each field of the group, and a number scales the width.
-    The kind is always included. A tile is 1 wide for an integer of up to 32 values, an eighth of
+    The kind is always included. A tile is 1 wide for an integer of up to 64 values, an eighth of
     the range for any other position, and a quarter for the rest. More than three attributes or
     context fields are taken one at a time. A doubted object has a single tile of its own.
     """
@@ -46,7 +46,7 @@ class Tiles(SparseLinear):
         cuts = sorted({cut for tiling in everything for cut in tiling})
         members = [[cuts.index(cut) for cut in tiling] for tiling in everything]
         self._layout = (
-            np.array(cuts, dtype=float).reshape(len(cuts), 4),
+            np.array(cuts, dtype=float).reshape(len(cuts), 5),
             np.array([cut for tiling in members for cut in tiling], dtype=np.uint32),
             np.cumsum([0, *map(len, members)]),
             len(of_objects),
@@ -84,9 +84,8 @@ def _encode(
         salt = np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
         for row in range(count if column < width else count + 1):
             value = objects[row, column] if column < width else context[column - width]
-            hashes[k, row] = _mix(
-                salt + np.uint64(np.int64(np.floor((value - low) * scale + offset)))
-            )
+            tile = min(cuts[k, 4], max(-cuts[k, 4], np.floor((value - low) * scale + offset)))
+            hashes[k, row] = _mix(salt + np.uint64(np.int64(tile)))
     keys = np.empty(count + 1, np.uint64)
     for tiling in range(len(starts) - 1):
         keys[:] = 2 * tiling + 2

@@ -35,6 +35,9 @@ class Forage(pm.Environment):
 
     offers = ("resumable", "truth", "reference")
     remembers = ("objects", "identities", "earners", "arrived")
+    objects: pm.Array
+    identities: pm.Array
+    earners: pm.Array
 
     def setup(self) -> None:
         self.schema = pm.Schema(
@@ -82,9 +85,9 @@ class Forage(pm.Environment):
         return np.where(self.objects[:, 0] == FOOD, 1.0, -1.0)
 
     def _clear(self) -> None:
-        self.objects: pm.Array = np.zeros((0, 3))
-        self.identities: pm.Array = np.zeros(0, np.int64)
-        self.earners: pm.Array = np.zeros(0, np.int64)
+        self.objects = np.zeros((0, 3))
+        self.identities = np.zeros(0, np.int64)
+        self.earners = np.zeros(0, np.int64)
         self.arrived = 0
 
     def _arrive(self, mean: float) -> None:

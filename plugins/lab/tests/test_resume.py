@@ -1,0 +1,92 @@
+"""An interrupted run reaches the very result it would have had."""
+
+import errno
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pellmell as pm
+import pellmell_lab as lab
+from pellmell_lab.runs.folder import Folder
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SMALL = {"steps": 40, "parameterization": {"bits": 8}, "evaluation": {"episodes": 2}}
+TAUGHT = {"teaching": [{"steps": 10, "environment": {"walls": 0}}], "detector": {"missed": 0.1}}
+
+
+def outcome(results):
+    return results.metrics, results.variants[0].curves.tolist(), results.variants[0].counts
+
+
+@pytest.mark.parametrize("task", [("maze", TAUGHT), ("cartpole",)], ids=["saved", "replayed"])
+@pytest.mark.parametrize("writes", [1, 30, 31])
+def test_after_a_full_disk(task, writes, tmp_path, monkeypatch):
+    whole = lab.run(*task, SMALL, record=tmp_path / "whole.csv", baselines=())
+    count = itertools.count()
+
+    def filling(_):
+        if next(count) >= writes:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(pm.PellmellError, match="No space"):
+        patch.setattr(os, "fsync", filling)
+        places = {"out": tmp_path / "run", "record": tmp_path / "log.csv"}
+        lab.run(*task, SMALL, checkpoint_seconds=1e-9, baselines=(), **places)
+    assert outcome(lab.resume(tmp_path / "run")) == outcome(whole)
+    assert (tmp_path / "log.csv").read_text() == (tmp_path / "whole.csv").read_text()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
+def test_after_a_signal(cli, blow):
+    words = "run maze --steps 6000 --seeds 2 --baselines none --set parameterization.bits=12 --json"
+    script = "import sys; from pellmell_lab.cli import main; sys.exit(main())"
+    rest = ["--out", "run", "--jobs", "2", "--checkpoint-seconds", "0.02"]
+    with subprocess.Popen([sys.executable, "-c", script, *words.split(), *rest]) as process:
+        while not list(Path("run").glob("agents/*.npz")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        assert "another process is writing" in cli("resume run", status=2)
+        process.send_signal(blow)
+    assert not Path("run/results.json").exists()
+    assert cli("resume run --jobs 1 --json")["metrics"] == cli(f"{words} --jobs 1")["metrics"]
+
+
+def test_an_episode_that_cannot_be_replayed_is_reported():
+    class Fickle(pm.Environment):
+        def setup(self):
+            self.schema = pm.Schema(context=[pm.Field("x", 0, 1)], actions=2)
+
+        def reset(self, seed):
+            return pm.Scene((), np.random.default_rng().random(1))
+
+        def step(self, action):
+            return pm.Outcome(self.reset(0), 0.0)
+
+    spec = {**SMALL, "steps": 3, "environment": {"name": "fickle"}}
+    results = lab.run(spec, checkpoint_seconds=1e-9, registry=pm.Registry().add("fickle", Fickle))
+    assert "2 episodes could not be restored" in str(results)
+
+
+def test_a_folder_of_format_1_resumes_and_its_agent_and_log_open(tmp_path):
+    folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
+    assert pm.load(folder / "agents/variant1-seed1.npz").steps == 20
+    finished = json.loads((folder / "jobs/variant1-seed0.json").read_text())["metrics"]
+    results = lab.resume(folder, jobs=1)
+    assert results.metrics["reward_per_step"].per_seed[0] == finished["reward_per_step"]
+    assert pm.load(folder / "agents/variant1-seed1.npz").steps == 40
+    assert len(lab.read_log(FIXTURES / "log-1.csv").steps) == 5
+
+
+def test_what_is_no_run_folder_or_a_newer_one_is_refused(cli):
+    assert "not a run folder" in cli("resume nowhere", status=2)
+    Folder(Path("new")).write("run.json", '{"format": 2}')
+    assert "format 2" in cli("resume new", status=2)

@@ -1,0 +1,97 @@
+"""What the motion matcher learns from a stream of scenes."""
+
+import numpy as np
+import pytest
+
+import pellmell as pm
+from pellmell_matching.matchers.motion import Motion
+
+
+class Stream:
+    def __init__(self, integer=True, context=(), **options):
+        fields = [pm.Field(name, -500, 500, "position", integer) for name in "xy"]
+        self.matcher = Motion.create(pm.Schema(fields, context, actions=2), **options)
+        self.names = [field.name for field in (*fields, *self.matcher.fields)]
+        self.scene = None
+
+    def see(self, objects, action=0, context=()):
+        given = pm.Scene(np.array(objects, float).reshape(-1, 2), np.array(context, float))
+        old, first = self.scene, self.scene is None
+        old = pm.Scene(np.zeros((0, len(self.names))), given.context) if first else old
+        successor, tracked = self.matcher.match(old, None if first else action, given)
+        self.scene = pm.Scene(tracked, given.context)
+        if not first:
+            views = pm.View(old, None), pm.View(self.scene, None)
+            self.matcher.learn(pm.Step(views[0], action, views[1], successor, 0.0, np.zeros(1)))
+        return successor.tolist()
+
+    def column(self, name):
+        return self.scene.objects[:, self.names.index(name)].tolist()
+
+
+ROW = np.column_stack([np.arange(8), np.zeros(8)])
+SPREAD = 20 * ROW
+
+
+def test_a_row_of_walls_shifts_with_the_action_and_stays_when_blocked():
+    stream, x = Stream(), 0
+    for action in np.random.default_rng(0).integers(2, size=60):
+        x += 2 * action - 1
+        successors = stream.see(ROW + np.array([x, 0]), action)
+    assert successors == list(range(8))
+    assert stream.see(ROW + np.array([x, 0]), 1) == list(range(8))
+
+
+def test_free_targets_pass_through_each_other():
+    stream = Stream(integer=False, gate=3.0)
+    for t in range(-30, 5):
+        successors = stream.see([[t + 0.4, 0], [-t, 0.1]])
+        assert successors in ([], [0, 1])
+    assert stream.column("x.heading") == pytest.approx([1, -1])
+
+
+def test_headings_are_net_of_the_agents_own_move():
+    stream = Stream(context=[pm.Field("own", -99, 99, "position", True)])
+    for own in np.random.default_rng(0).integers(-1, 2, size=60).cumsum():
+        stream.see(SPREAD - np.array([own, 0]), context=[own])
+    stream.see(SPREAD - np.array([own + 1, 0]), context=[own + 1])
+    assert stream.scene.objects[:, stream.names.index("x.velocity")] == pytest.approx(0, abs=0.3)
+
+
+def test_a_missed_object_is_carried_along_its_path_for_the_frames_asked():
+    stream = Stream(carry=2)
+    for x in range(20):
+        stream.see([[x, 0]])
+    assert [(stream.see([]), stream.column("x"))[1] for _ in range(3)] == [[20], [21], []]
+
+
+def test_carrying_starts_only_once_misses_are_evident():
+    stream, rng = Stream(), np.random.default_rng(0)
+    for _ in range(50):
+        stream.see(SPREAD)
+    assert stream.see(SPREAD[1:])[0] == -1
+    for _ in range(200):
+        stream.see(SPREAD[rng.random(8) > 0.2])
+    stream.see(SPREAD)
+    stream.see(SPREAD[1:])
+    assert sorted(stream.column("x")) == SPREAD[:, 0].tolist()
+
+
+def test_new_objects_are_doubted_only_once_false_ones_are_evident():
+    stream, rng = Stream(), np.random.default_rng(0)
+    stream.see(SPREAD)
+    stream.see([*SPREAD, [0, 99]])
+    assert not any(stream.column("track.doubt"))
+    for _ in range(200):
+        stream.see([*SPREAD, *rng.integers(-500, 500, (2, 2))])
+    assert stream.column("track.doubt") == [0] * 8 + [1] * 2
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.2])
+def test_positions_are_smoothed_only_where_they_jitter(noise):
+    stream, rng, errors = Stream(integer=False, gate=3.0), np.random.default_rng(0), []
+    for t in range(400):
+        true = SPREAD + 0.1 * t
+        stream.see(true + rng.normal(0, noise, true.shape))
+        errors.append(stream.scene.objects[:8, :2] - true)
+    assert np.std(errors[300:]) <= 0.75 * noise + 1e-9

@@ -14,6 +14,8 @@ _NOTHING = np.zeros(0)
 
 
 def _numbers(values: object, what: str) -> Array:
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     try:
         array = np.asarray(values)
         if array.dtype.kind in "USc":
@@ -30,16 +32,30 @@ class _Columns:
         self.what, self.fields = what, fields
         self.low, self.high = bounds(fields)
         self.whole = np.array([field.integer for field in fields], dtype=bool)
-        self.rounded = True if self.whole.all() else self.whole
+        self.all_whole, self.any_whole = bool(self.whole.all()), bool(self.whole.any())
+        self._bounds = self.low[None], self.high[None]
 
     def wrong_shape(self, shape: tuple[int, ...], wanted: str) -> PellmellError:
         names = ", ".join(field.name for field in self.fields) or "none"
         return PellmellError(f"{self.what} must have shape {wanted}, not {shape}; fields: {names}")
 
+    def _like(self, values: Array) -> tuple[Array, Array]:
+        """The bounds in the values' shape. Broadcasting short rows costs more than the sums."""
+        if values.ndim == 1:
+            return self.low, self.high
+        count, (low, high) = len(values), self._bounds
+        if count > len(low):
+            self._bounds = low, high = low[:1].repeat(2 * count, 0), high[:1].repeat(2 * count, 0)
+        return low[:count], high[:count]
+
     def clip(self, values: Array) -> tuple[Array, int]:
         """A clipped copy, and how many values were out of bounds."""
-        inside = np.fmin(np.fmax(values, self.low), self.high)
-        np.rint(inside, out=inside, where=self.rounded)
+        low, high = self._like(values)
+        inside = np.fmin(np.fmax(values, low), high)
+        if self.all_whole:
+            np.rint(inside, inside)
+        elif self.any_whole:
+            np.rint(inside, inside, where=self.whole)
         if inside.tobytes() == values.tobytes():
             return inside, 0
         rows = np.atleast_2d(values)
@@ -106,12 +122,13 @@ class Border:
 
     def reward(self, reward: object) -> tuple[float, Array]:
         """The total, and the rewards as a sorted vector."""
-        rewards = np.array([reward]) if isinstance(reward, float) else _numbers(reward, "reward")
+        if type(reward) is float and math.isfinite(reward):
+            return reward, np.array([reward])
+        rewards = _numbers(reward, "reward")
         if rewards.ndim > 1:
             raise PellmellError(f"reward must be a number or a vector, not shape {rewards.shape}")
-        if rewards is reward or rewards.shape != (1,):
-            rewards = rewards.flatten()
-            rewards.sort()
+        rewards = rewards.flatten()
+        rewards.sort()
         total = sum(rewards.tolist(), 0.0)
         if not math.isfinite(total):
             raise PellmellError(f"reward must be finite, not {reward!r}")

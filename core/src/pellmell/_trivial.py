@@ -22,10 +22,8 @@ class Pooled(Attributor):
     offers = ("conserves-reward", "covers-objects", "ends-episodes")
 
     def attribute(self, step: Step, belief: Belief) -> Lessons:
-        after = np.zeros(step.after.rows, np.int64)
-        if step.terminated:
-            after -= 1
-        return Lessons(np.zeros(step.before.rows, np.int64), after, np.array([step.reward]))
+        before, after = np.zeros(step.before.rows, np.int64), np.zeros(step.after.rows, np.int64)
+        return Lessons(before, after - 1 if step.terminated else after, np.array([step.reward]))
 
 
 class Sum(Fusion):

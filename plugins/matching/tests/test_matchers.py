@@ -72,7 +72,7 @@ def test_assignment_equals_brute_force(old, new, reach, scatter):
 
     found = assign(
         old[:, :2].copy(), old[:, 2].astype(int), new[:, :2].copy(), new[:, 2].astype(int),
-        reach, np.full(len(old), scatter), np.full(len(old), -1),
+        np.full(len(old), reach), np.full(len(old), scatter), np.full(len(old), -1),
     )  # fmt: skip
     everything = set(itertools.permutations([*range(len(new)), *[-1] * len(old)], len(old)))
     assert tuple(found) in everything

@@ -62,15 +62,15 @@ def same_cells(
 @njit(cache=True)
 def assign(
     old: Array, old_groups: Array, new: Array, new_groups: Array,
-    reach: float, scatter: Array, given: Array,
+    reaches: Array, scatter: Array, given: Array,
 ) -> Array:  # fmt: skip
     """Per old point, its new point or -1, at the least total cost. The `given` pairs stand.
 
-    Pairs stay within a group and within `reach`, and an unpaired old point costs as much as a
-    pair that far apart. A pair costs its squared distance d2 or, where the old point's `scatter`
-    s is not 0, log(1 + d2/s): the heavy-tailed cost prefers one jump to a chain of small slips.
+    Pairs stay within a group and within the old point's reach, and an unpaired one costs as much
+    as a pair that far apart. A pair costs its squared distance d2 or, where the old point's
+    `scatter` s is not 0, log(1 + d2/s): that prefers one jump to a chain of small slips.
     """
-    count, reach = len(new), reach * _SLACK
+    count, reach = len(new), _SLACK * (reaches.max() if len(old) else 1.0)
     mask = 7
     while mask < 4 * count:
         mask = 2 * mask + 1
@@ -98,7 +98,8 @@ def assign(
         row, base, settled, seen = start, 0.0, 0, 0
         end, leaver, length = -1, start, np.inf
         while True:
-            leaving = base + _cost(reach * reach, scatter[row])
+            limit = (_SLACK * reaches[row]) ** 2
+            leaving = base + _cost(limit, scatter[row])
             if leaving < length:
                 leaver, length = row, leaving
             x, y = _cell(old, row, 0, reach, -0.5), _cell(old, row, 1, reach, -0.5)
@@ -108,7 +109,7 @@ def assign(
                     squared = 0.0
                     for axis in range(old.shape[1]):
                         squared += (old[row, axis] - new[j, axis]) ** 2
-                    near = squared < reach * reach and old_groups[row] == new_groups[j]
+                    near = squared < limit and old_groups[row] == new_groups[j]
                     if near and visit[j] != 2 * start + 1:
                         cost = _cost(squared, scatter[row])
                         if visit[j] != 2 * start:

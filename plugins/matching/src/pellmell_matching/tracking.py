@@ -23,9 +23,10 @@ GAIN = 3  # the share of a surprise that is believed
 LASTS = 4  # a new object is seen again
 SURVIVES = 5  # an old object is seen again
 RETURNS = 6  # a lost object is back a frame later
-FIRST_HABITS = np.array([1e-9, 1e-9, 0.1, 1.0, 1.0, 0.5, 0.0])
+RESTLESS = 7  # of surprise . surprise, whole and over a longer time
+FIRST_HABITS = np.array([1e-9, 1e-9, 0.1, 1.0, 1.0, 0.5, 0.0, 0.03])
 
-LONGEST_STILL, OLDEST, LEARNED_CARRY, CROWD = 5, 8, 3, 128
+LONGEST_STILL, OLDEST, LEARNED_CARRY, CROWD = 6, 8, 3, 128
 
 
 @njit(cache=True, inline="always")
@@ -43,8 +44,10 @@ def _class(objects: Array, row: int, classes: Array) -> int:
 
 
 @njit(cache=True, inline="always")
-def _momentum(habits: Array, kind: int) -> float:
-    return float(min(1.0, max(0.0, habits[kind, PERSISTENCE] / (habits[kind, SPEED] + 1e-30))))
+def _momentum(habits: Array, kind: int, axes: Array) -> float:
+    """On a grid it is all or nothing: the likeliest cell matters, not the mean."""
+    momentum = min(1.0, max(0.0, habits[kind, PERSISTENCE] / (habits[kind, SPEED] + 1e-30)))
+    return float(momentum > 0.5 if axes[0, WHOLE] else momentum)
 
 
 @njit(cache=True)
@@ -70,7 +73,7 @@ def _predict(
     expected, kinds = np.empty((len(old), count)), np.empty(len(old), np.int64)
     for i in range(len(old)):
         kinds[i] = _kind(old, i, settings)
-        group, momentum = _class(old, i, classes), _momentum(habits, kinds[i] % len(habits))
+        group, momentum = _class(old, i, classes), _momentum(habits, kinds[i] % len(habits), axes)
         for k in range(count):
             move = shift[k] + drift[group, action, k] + momentum * old[i, STILL - 2 * count + k]
             expected[i, k] = (old[i, int(axes[k, COLUMN])] + move) / axes[k, RADIUS]
@@ -110,33 +113,49 @@ def _common_shift(expected: Array, seen: Array, successor: Array) -> Array:
     return leader
 
 
+@njit(cache=True, inline="always")
+def _misses_evident(habits: Array, kind: int) -> bool:
+    return bool(habits[kind, RETURNS] > 0.12 and habits[kind, SURVIVES] > 0.5)
+
+
 @njit(cache=True)
 def _pair(
-    expected: Array, kinds: Array, new: Array, settings: Array, axes: Array, habits: Array
-) -> Array:
-    """Squared cost first, which a common shift cannot fool; then heavy tails, without it."""
+    old: Array, expected: Array, kinds: Array, new: Array,
+    settings: Array, axes: Array, habits: Array,
+) -> tuple[Array, Array]:  # fmt: skip
+    """The successors, and where the scene's common shift would put each old object.
+
+    Squared cost comes first, which a common shift cannot fool; then heavy tails, without it.
+    """
     seen, new_kinds = np.empty((len(new), len(axes))), np.empty(len(new), np.int64)
     for j in range(len(new)):
         new_kinds[j] = _kind(new, j, settings)
         for k in range(len(axes)):
             seen[j, k] = new[j, int(axes[k, COLUMN])] / axes[k, RADIUS]
-    reach, scatter = _reach(seen, settings), np.empty(len(expected))
-    for i in range(len(expected)):
-        scatter[i] = 4 * habits[kinds[i] % len(habits), SCATTER] + 1e-4 * reach**2
+    reach = _reach(seen, settings)
+    reaches, scatter = np.full(len(old), reach), np.empty(len(old))
+    for i in range(len(old)):
+        kind = kinds[i] % len(habits)
+        scatter[i] = 4 * habits[kind, SCATTER] + 1e-4 * reach**2
+        if settings[SHRINK] and _misses_evident(habits, kind) and habits[kind, RESTLESS] < 0.003:
+            reaches[i] = min(reach, 0.25)  # being missed is likelier than a move out of character
     if axes[:, WHOLE].all():
         # On a grid, nearly everything is often just where it was expected.
         successor, misses = same_cells(expected, kinds, seen, new_kinds, axes[:, RADIUS], reach)
-        if misses == 0:
-            return successor
-        if misses <= max(3, len(expected) // 16) and 3 * misses < len(expected):
-            successor = assign(expected, kinds, seen, new_kinds, reach, scatter, successor)
+        if len(old) - misses == min(len(old), len(new)):
+            return successor, expected
+        if misses <= max(3, len(old) // 16) and 3 * misses < len(old):
+            successor = assign(expected, kinds, seen, new_kinds, reaches, scatter, successor)
             # One lost and another new may be the two ends of a row that has shifted.
-            if np.count_nonzero(successor >= 0) == min(len(expected), len(new)):
-                return successor
-    nobody, squared = np.full(len(expected), -1), np.zeros(len(expected))
-    first = assign(expected, kinds, seen, new_kinds, reach, squared, nobody)
-    expected = expected + _common_shift(expected, seen, first)
-    return assign(expected, kinds, seen, new_kinds, reach, scatter, nobody)
+            if np.count_nonzero(successor >= 0) == min(len(old), len(new)):
+                return successor, expected
+    nobody, squared = np.full(len(old), -1), np.zeros(len(old))
+    first = assign(expected, kinds, seen, new_kinds, np.full(len(old), reach), squared, nobody)
+    common, shifted = _common_shift(expected, seen, first), expected.copy()
+    for i in range(len(old)):
+        for k in range(len(axes) if reaches[i] == reach else 0):
+            shifted[i, k] += common[k]
+    return assign(shifted, kinds, seen, new_kinds, reaches, scatter, nobody), shifted
 
 
 @njit(cache=True, inline="always")
@@ -153,7 +172,7 @@ def track(
     count, width, rows = len(axes), new.shape[1], len(new)
     shift = _ego_shift(old_context, new_context, ego)
     expected, kinds = _predict(old, shift, action, settings, axes, classes, drift, habits)
-    successor = _pair(expected, kinds, new, settings, axes, habits)
+    successor, shifted = _pair(old, expected, kinds, new, settings, axes, habits)
     for i in range(len(old)):
         if successor[i] < 0 and _carried(old, i, expected, kinds[i], settings, axes, habits):
             successor[i], rows = rows, rows + 1
@@ -175,7 +194,7 @@ def track(
             tracked[j, :width], tracked[j, MISSED] = old[i, :width], old[i, MISSED] + 1
         tracked[j, AGE], tracked[j, DOUBT] = min(old[i, AGE] + 1, OLDEST), 0
         # An alpha-beta filter. With a gain of 1 it believes what it sees.
-        momentum, young = _momentum(habits, kind), 1 / (old[i, AGE] + 1)
+        momentum, young = _momentum(habits, kind, axes), 1 / (old[i, AGE] + 1)
         for k in range(count):
             column, radius, span = (
                 int(axes[k, COLUMN]),
@@ -185,7 +204,7 @@ def track(
             gain = (
                 max(habits[kind, GAIN], young) if settings[SMOOTH] and not axes[k, WHOLE] else 1.0
             )
-            position = expected[i, k] * radius
+            position = (shifted[i, k] if carried else expected[i, k]) * radius
             surprise = 0.0 if carried else new[j, column] - position
             if carried or gain < 1:
                 position = np.rint(position) if axes[k, WHOLE] else position + gain * surprise
@@ -202,7 +221,7 @@ def track(
         tracked[j, STILL] = 0
         if not moved:
             resting = True
-            for k in range(count):
+            for k in range(count if old[i, STILL] < LONGEST_STILL - 1 else 0):
                 tracked[j, width + k] = old[i, width + k]
                 resting &= old[i, width + k] == 0
             tracked[j, STILL] = LONGEST_STILL if resting else min(old[i, STILL] + 1, LONGEST_STILL)
@@ -215,8 +234,7 @@ def _carried(
 ) -> bool:
     frames, kind = settings[CARRY], kind % len(habits)
     if frames < 0:
-        missing = habits[kind, RETURNS] > 0.35 and habits[kind, SURVIVES] > 0.5
-        frames = LEARNED_CARRY if missing else 0
+        frames = LEARNED_CARRY if _misses_evident(habits, kind) else 0
     for k in range(len(axes)):
         position = expected[row, k] * axes[k, RADIUS]
         if not axes[k, LOW] - axes[k, UNIT] / 2 < position < axes[k, HIGH] + axes[k, UNIT] / 2:
@@ -235,10 +253,10 @@ def learn(
     velocity, surprise = STILL - 2 * count, STILL - count  # their first columns
     shift = _ego_shift(old_context, new_context, ego)
     expected, kinds = _predict(old, shift, action, settings, axes, classes, drift, habits)
-    _look_for(lost, new, shift, settings, axes, habits)
+    _look_for(lost, old, new, successor, shift, settings, axes, habits)
     found = np.full(len(old), -1)
     seen = np.empty_like(expected)
-    lost, losses = np.empty((min(len(old), 4), count + 1)), 0
+    lost, losses = np.empty((min(len(old), 16), count + 1)), 0
     for i in range(len(old)):
         j, kind = successor[i], kinds[i] % len(habits)
         again = j >= 0 and new[j, MISSED] == 0
@@ -266,7 +284,7 @@ def learn(
         group, kind = _class(old, i, classes), kinds[i] % len(habits)
         drift[group, action, -1] += 1
         rate = max(1 / (1 + drift[group, action, -1]), 0.002)
-        speed = persistence = scatter = echo = energy = 0.0
+        speed = persistence = scatter = restless = echo = energy = 0.0
         for k in range(count):
             radius = axes[k, RADIUS]
             move = seen[i, k] * radius - old[i, int(axes[k, COLUMN])]
@@ -276,12 +294,13 @@ def learn(
             speed += (old[i, velocity + k] / radius) ** 2
             persistence += old[i, velocity + k] * own / radius**2
             now, before = seen[i, k] - expected[i, k], old[i, surprise + k] / radius
-            scatter += (now - common[k]) ** 2
+            scatter, restless = scatter + (now - common[k]) ** 2, restless + now**2
             echo, energy = echo + now * before, energy + (now**2 + before**2) / 2
         pairs += 1
         habits[kind, SPEED] += 0.002 * (speed - habits[kind, SPEED])
         habits[kind, PERSISTENCE] += 0.002 * (persistence - habits[kind, PERSISTENCE])
         habits[kind, SCATTER] += 0.01 * (scatter - habits[kind, SCATTER])
+        habits[kind, RESTLESS] += 0.001 * (restless - habits[kind, RESTLESS])
         if old[i, AGE] > 2:  # jitter makes each surprise undo the last
             gain = habits[kind, GAIN] + 0.002 * (echo / (energy + 1e-30) + 0.2)
             habits[kind, GAIN] = min(1.0, max(0.3, gain))
@@ -297,13 +316,20 @@ def learn(
 
 @njit(cache=True)
 def _look_for(
-    lost: Array, new: Array, shift: Array, settings: Array, axes: Array, habits: Array
-) -> None:
+    lost: Array, old: Array, new: Array, successor: Array, shift: Array,
+    settings: Array, axes: Array, habits: Array,
+) -> None:  # fmt: skip
     """Count whether the objects lost a frame ago are back where they would be."""
+    if not len(lost):
+        return
+    followed = np.zeros(len(new), np.bool_)
+    for i, j in enumerate(successor):
+        if j >= 0:
+            followed[j] = old[i, MISSED] == 0 or new[j, MISSED] > 0
     for i in range(len(lost)):
         back = False
         for j in range(len(new)):
-            if _kind(new, j, settings) == lost[i, 0] and new[j, MISSED] == 0:
+            if _kind(new, j, settings) == lost[i, 0] and not followed[j]:
                 apart = 0.0
                 for k in range(len(axes)):
                     gap = new[j, int(axes[k, COLUMN])] - shift[k] - lost[i, 1 + k]

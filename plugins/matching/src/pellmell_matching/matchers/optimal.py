@@ -40,7 +40,7 @@ class Optimal(pm.Matcher):
     def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
         old, new = self._points(before.objects), self._points(after.objects)
         count = len(before.objects)
-        return pm.Match(assign(*old, *new, 1.0, np.zeros(count), np.full(count, -1)))
+        return pm.Match(assign(*old, *new, np.ones(count), np.zeros(count), np.full(count, -1)))
 
     def _points(self, objects: pm.Array) -> tuple[pm.Array, pm.Array]:
         kinds = objects[:, self.kind_column] if self.kind_column >= 0 else np.zeros(len(objects))

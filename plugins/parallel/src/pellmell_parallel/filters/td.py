@@ -14,12 +14,14 @@ class TemporalDifference(pm.Filter):
     """Move each lesson's value a share of the way to its target.
 
     delta = reward + discount * value after - value before. A feature that has been seen N times
-    takes a part of the step in proportion to N^(-1/2), so rare features take more of the error,
-    and the parts are scaled so that the value moves by exactly step_size * delta. The scale of
-    the reward therefore does not matter. With a table, this is Q-learning.
+    takes a part of the step in proportion to (1 + focus * s) / sqrt(N), where s is the range of
+    its weights over the actions, relative to the lesson's other features. So the error goes to
+    features that are rare or have mattered, as in proportionate NLMS (Duttweiler, 2000). The
+    parts are scaled so that the value moves by exactly step_size * delta, whatever the scale of
+    the reward. With a table, this is Q-learning.
 
     Traces pass the error back along greedy steps (Watkins). Replay walks back through stretches
-    of stored lessons with lambda-returns.
+    of stored lessons with lambda-returns that exploration does not cut (Peng and Williams).
     """
 
     @pm.options
@@ -47,7 +49,14 @@ class TemporalDifference(pm.Filter):
             examples=(3,),
         )
         sharing: float = pm.option(
-            0.25, "The step of a weight that actions share, relative to their own.", at_least=0
+            1.0, "The step of a weight that actions share, relative to their own.", at_least=0
+        )
+        focus: float = pm.option(
+            0.0,
+            "How much more of a step goes to features whose weights differ between actions.",
+            at_least=0,
+            at_most=1000,
+            examples=(8.0,),
         )
 
     options: Options
@@ -60,7 +69,7 @@ class TemporalDifference(pm.Filter):
         assert isinstance(parameterization, pm.Linear)
         kept = options.memory if options.replays else 1024
         self.mean = np.array(parameterization.prior(), dtype=float)
-        self.visits = np.zeros((parameterization.feature_count, 2), np.float32)  # N, N^(-1/2)
+        self.visits = np.zeros((parameterization.feature_count, 2), np.float32)  # N, and its part
         self.records = np.zeros((0, td_loops.RECORD_WIDTH), np.int64)
         self.rewards = np.zeros(0)
         self.indices, self.amounts = np.zeros(0, np.int32), np.zeros(0, np.float32)
@@ -70,6 +79,7 @@ class TemporalDifference(pm.Filter):
         self._settings = np.array([
             self.discount, options.step_size, options.trace, options.sharing, options.replays,
             options.stretch, self.schema.action_count, options.bootstrap == "taken", kept,
+            options.focus,
         ])  # fmt: skip
 
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:

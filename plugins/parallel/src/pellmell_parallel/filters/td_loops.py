@@ -14,7 +14,8 @@ from pellmell import Array
 RECORD_WIDTH = 8
 START, COUNT, ROWS, ACTION, NEXT, PREVIOUS, FOLLOW, GREEDY = range(RECORD_WIDTH)
 OLDEST, NEWEST, FILLED, IN_USE = range(4)  # the cursor: records, records, entries, records
-DISCOUNT, STEP_SIZE, TRACE, SHARING, REPLAYS, STRETCH, ACTIONS, SARSA, KEPT = range(9)  # settings
+# The settings:
+DISCOUNT, STEP_SIZE, TRACE, SHARING, REPLAYS, STRETCH, ACTIONS, SARSA, KEPT, FOCUS = range(10)
 
 _MAX_ENTRIES = 15 * 2**20
 _SHORTEST_TRACE = 0.05
@@ -25,7 +26,7 @@ Model = tuple[Array, Array, Array]
 Store = tuple[Array, Array, Array, Array]
 
 
-@njit(cache=True, fastmath={"contract"})
+@njit(cache=True, fastmath={"contract"}, error_model="numpy")
 def _evaluate(record: int, q: Array, model: Model, store: Store) -> None:
     """Write the record's value for each action into q."""
     (mean, visits, _), (records, _, indices, amounts) = model, store
@@ -49,7 +50,7 @@ def _evaluate(record: int, q: Array, model: Model, store: Store) -> None:
         q[c3], q[c2], q[c1] = s3, s2, s1
 
 
-@njit(cache=True, fastmath={"contract"})
+@njit(cache=True, fastmath={"contract"}, error_model="numpy")
 def _move(record: int, change: float, model: Model, store: Store) -> None:
     """Change the value of the record's action by exactly `change`."""
     (mean, visits, settings), (records, _, indices, amounts) = model, store
@@ -114,7 +115,7 @@ def _replay(last: int, cursor: Array, q: Array, model: Model, store: Store) -> N
             if following != later:
                 _evaluate(following, q, model, store)
             future = _pick(q, records[record & mask, FOLLOW])
-            if following == later and records[later & mask, GREEDY]:
+            if following == later:
                 future += settings[TRACE] * (later_target - future)
             target += settings[DISCOUNT] * future
         _evaluate(record, q, model, store)
@@ -134,31 +135,50 @@ def _group(labels: Array, lessons: int) -> tuple[Array, Array]:
     return first, following
 
 
+@njit(cache=True, inline="always")
+def _visit(start: int, count: int, model: Model, store: Store) -> None:
+    """Count some entries' features as seen, and set their parts in a step."""
+    (mean, visits, settings), (_, _, indices, amounts) = model, store
+    mask, columns, total = len(indices) - 1, len(mean) // len(visits), 0.0
+    stakes = np.zeros(count)  # how much each feature's weights differ between actions
+    for k in range(count if settings[FOCUS] else 0):
+        base = indices[np.uint64((start + k) & mask)] * columns
+        low = high = mean[np.uint64(base)]
+        for column in range(base + 1, base + int(settings[ACTIONS])):
+            low, high = min(low, mean[np.uint64(column)]), max(high, mean[np.uint64(column)])
+        stakes[k], total = high - low, total + high - low
+    focus = settings[FOCUS] * count / max(total, 1e-290)
+    for k in range(count):
+        at = np.uint64((start + k) & mask)
+        feature = np.uint64(indices[at])
+        seen = visits[feature, 0] + abs(amounts[at])
+        visits[feature, 0] = seen
+        visits[feature, 1] = (1 + focus * stakes[k]) / np.sqrt(max(seen, np.float32(1)))
+
+
 @njit(cache=True)
 def _store(
     row: int, following: Array, features: Array, values: Array,
-    visits: Array, slots: Array, cursor: Array, store: Store,
+    slots: Array, cursor: Array, model: Model, store: Store,
 ) -> int:  # fmt: skip
     """Add a record for a list of rows, merging repeated features, and count its visits."""
     records, _, indices, amounts = store
     mask, start, count, rows = len(indices) - 1, cursor[FILLED], 0, 0
     while row >= 0:
         for k in range(features.shape[1]):
-            feature = features[row, k]
-            if values[row, k] == 0:
+            feature, value = features[row, k], values[row, k]
+            if value == 0:
                 continue
-            if slots[feature] >= count or indices[(start + slots[feature]) & mask] != feature:
-                slots[feature], count = count, count + 1
-                indices[(start + count - 1) & mask], amounts[(start + count - 1) & mask] = (
-                    feature,
-                    0,
-                )
-            amounts[(start + slots[feature]) & mask] += values[row, k]
+            place = slots[np.uint64(feature)]  # within this record, unless it is stale
+            at = np.uint64((start + min(place, count)) & mask)
+            if place < count and indices[at] == feature:
+                amounts[at] += value
+            else:
+                at = np.uint64((start + count) & mask)
+                indices[at], amounts[at], slots[np.uint64(feature)] = feature, value, count
+                count += 1
         row, rows = following[row], rows + 1
-    for entry in range(start, start + count):
-        feature = indices[entry & mask]
-        visits[feature, 0] += abs(amounts[entry & mask])
-        visits[feature, 1] = 1 / np.sqrt(max(visits[feature, 0], np.float32(1)))
+    _visit(start, count, model, store)
     record: int = cursor[NEWEST]
     slot = record & (len(records) - 1)
     records[slot, :] = -1
@@ -223,13 +243,11 @@ def update(
         record = -1 if first else _reusable(old_first[lesson], old_next, opened, records)
         if record < 0:
             record = _store(
-                old_first[lesson], old_next, old_features, old_values, visits, slots, cursor, store
+                old_first[lesson], old_next, old_features, old_values, slots, cursor, model, store
             )
         row, following, slot = new_first[lesson], -1, record & mask
         if row >= 0:
-            following = _store(
-                row, new_next, new_features, new_values, visits, slots, cursor, store
-            )
+            following = _store(row, new_next, new_features, new_values, slots, cursor, model, store)
             records[following & mask, PREVIOUS] = record
         while row >= 0 and not last:
             now_open[row], row = following, new_next[row]

@@ -72,9 +72,7 @@ def test_mot_and_headerless_files(cli):
 
 def test_matchers_are_compared_and_plotted(cli):
     Path("in.csv").write_text(CLEAN)
-    result = cli(
-        "match in.csv --id id --set matcher.gate=1 --kind kind --vary matcher.name=greedy,optimal --plot a.png --json"
-    )
+    result = cli(f"{MATCH} --id id --vary matcher.name=greedy,optimal --plot a.png --json")
     assert [variant["wrong"] for variant in result["variants"]] == [1, 0]
     assert Path("a.png").stat().st_size > 0
 

@@ -149,8 +149,9 @@ class _Painter:
         axes.add_collection(LineCollection(list(self._places(frame.links)), colors="0.5", zorder=1))
         places, kinds = self._places(frame.objects), self._kinds(frame.objects)
         for kind in np.unique(kinds):
+            x, y = places[kinds == kind].T
             axes.scatter(
-                places[kinds == kind, 0], places[kinds == kind, 1], s=70, c=frame.parts[kinds == kind],
+                x, y, s=70, c=frame.parts[kinds == kind],
                 marker=_MARKERS[kind % len(_MARKERS)], edgecolors="0.2",
                 cmap=_COLOURS, vmin=-self.strongest, vmax=self.strongest,
             )  # fmt: skip

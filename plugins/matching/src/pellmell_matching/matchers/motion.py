@@ -79,7 +79,12 @@ class Motion(pm.Matcher):
         self.drift = np.zeros(shape)  # the last column counts pairs; the last action is "any"
         self.habits = np.tile(tracking.FIRST_HABITS, (kinds, 1))
         self.ego = np.zeros((len(schema.context), len(axes) + 1))
-        self.ego[anchors, -1] = 5.0  # a few steps' worth of evidence that nothing shifts
+        # A first guess, worth a few steps: a range twice the agent's own is relative to it.
+        # Evidence alone can mislead, since a row of bricks looks the same one cell along.
+        self.ego[anchors, -1] = 5.0
+        for axis, (anchor, field) in enumerate(zip(anchors, self._positions, strict=False)):
+            if field.low < 0 and field.span > 1.5 * schema.context[anchor].span:
+                self.ego[anchor, axis] = -5.0
         self.lost = np.zeros((0, len(axes) + 1))
 
     def _classes(self) -> tuple[list[tuple[int, int, int]], int]:

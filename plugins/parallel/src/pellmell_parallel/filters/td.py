@@ -8,6 +8,7 @@ import pellmell as pm
 from pellmell_parallel.filters import td_loops
 
 _NO_DRAWS = np.zeros(0)
+_NEARLY_GREEDY = 0.2  # the share of recent actions that may stray
 
 
 class TemporalDifference(pm.Filter):
@@ -21,7 +22,9 @@ class TemporalDifference(pm.Filter):
     the reward. With a table, this is Q-learning.
 
     Traces pass the error back along greedy steps (Watkins). Replay walks back through stretches
-    of stored lessons with lambda-returns that exploration does not cut (Peng and Williams).
+    of stored lessons with lambda-returns. Those run through exploring steps too (Peng and
+    Williams) where the agent was nearly greedy; before that, they would teach it to fear what
+    only a random walker need fear.
     """
 
     @pm.options
@@ -62,7 +65,17 @@ class TemporalDifference(pm.Filter):
     options: Options
     offers = ("steady",)
     needs = ("parameterization:linear", "schema:discrete-actions")
-    remembers = ("mean", "visits", "records", "rewards", "indices", "amounts", "cursor", "open")
+    remembers = (
+        "mean",
+        "visits",
+        "records",
+        "rewards",
+        "indices",
+        "amounts",
+        "cursor",
+        "open",
+        "straying",
+    )
 
     def setup(self) -> None:
         options, parameterization = self.options, self.parameterization
@@ -75,6 +88,7 @@ class TemporalDifference(pm.Filter):
         self.indices, self.amounts = np.zeros(0, np.int32), np.zeros(0, np.float32)
         self.cursor = np.zeros(4, np.int64)
         self.open = np.zeros(0, np.int64)  # per row of the latest scene, its record or -1
+        self.straying = 1.0
         self._slots = np.zeros(parameterization.feature_count, np.int32)
         self._settings = np.array([
             self.discount, options.step_size, options.trace, options.sharing, options.replays,
@@ -88,10 +102,12 @@ class TemporalDifference(pm.Filter):
         draws = _NO_DRAWS
         if options.replays:
             draws = self.rng.random(len(lessons.reward) * options.replays // options.stretch + 2)
+        self.straying += 0.005 * ((not step.greedy) - self.straying)
         while True:
             opened = td_loops.update(
                 *step.before.code, *step.after.code, *lessons, step.action, follow,
-                step.greedy, step.first, step.terminated or step.truncated, draws,
+                step.greedy, self.straying < _NEARLY_GREEDY,
+                step.first, step.terminated or step.truncated, draws,
                 self._settings, self.mean, self.visits, self._slots, self.open,
                 self.records, self.rewards, self.indices, self.amounts, self.cursor,
             )  # fmt: skip

@@ -11,8 +11,8 @@ from numba import njit
 
 from pellmell import Array
 
-RECORD_WIDTH = 8
-START, COUNT, ROWS, ACTION, NEXT, PREVIOUS, FOLLOW, GREEDY = range(RECORD_WIDTH)
+RECORD_WIDTH = 9
+START, COUNT, ROWS, ACTION, NEXT, PREVIOUS, FOLLOW, GREEDY, TRUSTED = range(RECORD_WIDTH)
 OLDEST, NEWEST, FILLED, IN_USE = range(4)  # the cursor: records, records, entries, records
 # The settings:
 DISCOUNT, STEP_SIZE, TRACE, SHARING, REPLAYS, STRETCH, ACTIONS, SARSA, KEPT, FOCUS = range(10)
@@ -115,7 +115,7 @@ def _replay(last: int, cursor: Array, q: Array, model: Model, store: Store) -> N
             if following != later:
                 _evaluate(following, q, model, store)
             future = _pick(q, records[record & mask, FOLLOW])
-            if following == later:
+            if following == later and records[later & mask, TRUSTED]:
                 future += settings[TRACE] * (later_target - future)
             target += settings[DISCOUNT] * future
         _evaluate(record, q, model, store)
@@ -216,7 +216,7 @@ def _make_room(rows: int, entries: int, kept: float, cursor: Array, store: Store
 def update(
     old_features: Array, old_values: Array, new_features: Array, new_values: Array,
     old_labels: Array, new_labels: Array, lesson_rewards: Array,
-    action: int, follow: int, greedy: bool, first: bool, last: bool, draws: Array,
+    action: int, follow: int, greedy: bool, trusted: bool, first: bool, last: bool, draws: Array,
     settings: Array, mean: Array, visits: Array, slots: Array, opened: Array,
     records: Array, rewards: Array, indices: Array, amounts: Array, cursor: Array,
 ) -> Array:  # fmt: skip
@@ -253,6 +253,7 @@ def update(
             now_open[row], row = following, new_next[row]
         records[slot, ACTION], records[slot, NEXT] = action, following
         records[slot, FOLLOW], records[slot, GREEDY] = follow, greedy or sarsa
+        records[slot, TRUSTED] = greedy or sarsa or trusted
         rewards[slot], in_use = lesson_rewards[lesson], min(in_use, record)
         if not sarsa or last or following < 0:
             _learn(record, cursor[OLDEST], q, model, store)

@@ -38,6 +38,7 @@ class Lookahead(pm.Fusion):
         "leaves",
         "known",
         "steps",
+        "largest",
     )
 
     def setup(self) -> None:
@@ -50,7 +51,7 @@ class Lookahead(pm.Fusion):
         self.rewards, self.leaves = np.zeros(shape), np.zeros(self.cells.count)
         self.blocks, self.ends = np.full(shape, FIRST_ODDS), np.full(shape, FIRST_ODDS)
         self.known = np.zeros(0, np.int32)  # the cells seen so far
-        self.steps = 0
+        self.steps, self.largest = 0, 0.0  # the largest reward so far, in size
 
     def fuse(self, view: pm.View, actions: pm.Array, q: pm.Array) -> pm.Array:
         cells = self.cells.of(view.scene)
@@ -83,8 +84,9 @@ class Lookahead(pm.Fusion):
             pairs = np.count_nonzero(step.successor >= 0)
             moved = bool(2 * np.count_nonzero(old[:-1] == following[:-1]) <= pairs)
             blame(self.blocks, old, action, not moved)
+        self.largest = max(self.largest, abs(step.reward))
         loops.record(
-            old, following, earned, action, moved,
+            old, following, earned, action, moved, self.largest,
             self.successors, self.votes, self.rewards, self.tries,
         )  # fmt: skip
         self.steps += 1

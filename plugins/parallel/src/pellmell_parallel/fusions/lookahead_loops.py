@@ -11,13 +11,16 @@ _MOST_VOTES = 8
 
 @njit(cache=True)
 def record(
-    old: Array, following: Array, earned: Array, action: int, moved: bool,
+    old: Array, following: Array, earned: Array, action: int, moved: bool, largest: float,
     successors: Array, votes: Array, rewards: Array, tries: Array,
 ) -> None:  # fmt: skip
     """Average each cell's reward and, if the scene moved, vote for its successor."""
     for row, cell in enumerate(old):
         tries[cell, action] = min(tries[cell, action] + 1, 2)
         rewards[cell, action] += (earned[row] - rewards[cell, action]) / tries[cell, action]
+        # The remnant of an early wrong guess would break every tie, and so end all exploring.
+        if earned[row] == 0 and abs(rewards[cell, action]) < 0.1 * largest:
+            rewards[cell, action] = 0
         if moved:
             if votes[cell, action] == 0:
                 successors[cell, action] = following[row]

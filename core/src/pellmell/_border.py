@@ -34,6 +34,9 @@ class _Columns:
         self.whole = np.array([field.integer for field in fields], dtype=bool)
         self.all_whole, self.any_whole = bool(self.whole.all()), bool(self.whole.any())
         self._bounds = self.low[None], self.high[None]
+        ranges = (2 * np.maximum(-self.low, self.high) + 1).tolist()
+        exact = self.all_whole and math.prod(ranges) < 2**53
+        self._digits = np.cumprod([1.0, *ranges])[:-1] if exact else None
 
     def wrong_shape(self, shape: tuple[int, ...], wanted: str) -> PellmellError:
         names = ", ".join(field.name for field in self.fields) or "none"
@@ -77,7 +80,18 @@ class _Columns:
         values = _numbers(() if given is None else given, self.what)
         if values.ndim > 1 or values.size != len(self.fields):
             raise self.wrong_shape(values.shape, f"({len(self.fields)},)")
-        return self.clip(values.reshape(-1)) if self.fields else (_NOTHING, 0)
+        listed = values.reshape(-1).tolist()
+        for value, field in zip(listed, self.fields, strict=True):
+            if not field.low <= value <= field.high or (field.integer and value % 1):
+                return self.clip(values.reshape(-1))
+        return np.array(listed), 0
+
+    def order(self, rows: Array) -> Array:
+        """Sorts by the last column first. Small whole numbers make one key, which is quicker."""
+        if self._digits is not None:
+            order: Array = rows.dot(self._digits).argsort(kind="stable")
+            return order
+        return np.lexsort(rows.T) if rows.size else np.arange(len(rows))
 
 
 class Border:
@@ -107,7 +121,7 @@ class Border:
         if self._context.fields or scene.context is not None:
             context, clipped_context = self._context.vector(scene.context)
             clipped += clipped_context
-        order = np.lexsort(objects.T) if objects.size else np.arange(len(objects))
+        order = self._objects.order(objects)
         return Scene(objects.take(order, 0), context), order, clipped
 
     def action(self, action: object) -> tuple[Action, int]:

@@ -5,7 +5,7 @@ from numba import njit
 
 import pellmell as pm
 from pellmell_parallel.sparse import SparseLinear
-from pellmell_parallel.tilings import tilings
+from pellmell_parallel.tilings import Cut, tilings
 
 _TEMPLATES = ("P", "P+A", "P+A+C", "3P+A", "p+A", "P+A+c", "3P+A+3C", "P+A+M", "3P+A+M", "p+A+M")
 
@@ -47,6 +47,7 @@ class Tiles(SparseLinear):
         members = [[cuts.index(cut) for cut in tiling] for tiling in everything]
         self._layout = (
             np.array(cuts, dtype=float).reshape(len(cuts), 5),
+            _strides(schema, cuts),
             np.array([cut for tiling in members for cut in tiling], dtype=np.uint32),
             np.cumsum([0, *map(len, members)]),
             len(of_objects),
@@ -61,6 +62,23 @@ class Tiles(SparseLinear):
         return pm.Features(*_encode(scene.objects, scene.context, *self._layout))
 
 
+def _strides(schema: pm.Schema, cuts: list[Cut]) -> pm.Array:
+    """Tiles along the first two positions are not hashed, but lie side by side in memory.
+
+    A scene then touches far fewer pages. A stride of 0 means that the cut is hashed.
+    """
+    positions = schema.columns("position")[:2].tolist()
+    tiles = {
+        cut: int(min(schema.objects[cut.column].span / cut.width, 2 * cut.most)) + 2
+        for cut in cuts
+        if cut.column in positions
+    }
+    tiles = {cut: count for cut, count in tiles.items() if count <= 70}
+    across = max((count for cut, count in tiles.items() if cut.column == positions[0]), default=1)
+    strides = {cut: 1 if cut.column == positions[0] else across for cut in tiles}
+    return np.array([strides.get(cut, 0) for cut in cuts], np.int64)
+
+
 @njit(cache=True, inline="always")
 def _mix(key: np.uint64) -> np.uint64:
     """The first round of SplitMix64."""
@@ -71,7 +89,8 @@ def _mix(key: np.uint64) -> np.uint64:
 @njit(cache=True)
 def _encode(
     objects: pm.Array, context: pm.Array,
-    cuts: pm.Array, members: pm.Array, starts: pm.Array, per_object: int, doubt: int, bits: int,
+    cuts: pm.Array, strides: pm.Array, members: pm.Array, starts: pm.Array,
+    per_object: int, doubt: int, bits: int,
 ) -> tuple[pm.Array, pm.Array]:  # fmt: skip
     count, width = objects.shape
     per_scene = len(starts) - 1 - per_object
@@ -85,17 +104,21 @@ def _encode(
         for row in range(count if column < width else count + 1):
             value = objects[row, column] if column < width else context[column - width]
             tile = min(cuts[k, 4], max(-cuts[k, 4], np.floor((value - low) * scale + offset)))
-            hashes[k, row] = _mix(salt + np.uint64(np.int64(tile)))
-    keys = np.empty(count + 1, np.uint64)
+            number = np.uint64(np.int64(tile))
+            hashes[k, row] = number * np.uint64(strides[k]) if strides[k] else _mix(salt + number)
+    keys, places = np.empty(count + 1, np.uint64), np.empty(count + 1, np.uint64)
+    mask = np.uint64(2**bits - 1)
     for tiling in range(len(starts) - 1):
-        keys[:] = 2 * tiling + 2
+        keys[:], places[:] = 2 * tiling + 2, 0
         for member in members[starts[tiling] : starts[tiling + 1]]:
+            sums = places if strides[member] else keys
             for row in range(count + 1):
-                keys[row] += hashes[member, row]
+                sums[row] += hashes[member, row]
         slot = tiling if tiling < per_object else tiling - per_object
         for row in range(count) if tiling < per_object else range(count, count + 1):
             doubted = doubt >= 0 and row < count and objects[row, doubt] != 0
             if not doubted or tiling == 0:
                 key = _mix(keys[row] + np.uint64(doubted)) * np.uint64(0x94D049BB133111EB)
-                indices[row, slot], values[row, slot] = key >> np.uint64(64 - bits), 1.0
+                index = ((key >> np.uint64(64 - bits)) + places[row]) & mask
+                indices[row, slot], values[row, slot] = index, 1.0
     return indices, values

@@ -1,0 +1,36 @@
+"""The default learner on its own: longer runs, other tasks and a faulty detector."""
+
+from statistics import geometric_mean
+
+from common import GAMES, main, row, run
+
+SEEDS = 5
+EVERYONE = ("random", "constant", "ceiling")
+
+
+def maze() -> None:
+    print(run("maze", seeds=SEEDS, baselines=EVERYONE))
+
+
+def minigrid() -> None:
+    print(run("minigrid-obstacles", seeds=SEEDS, baselines=EVERYONE))
+
+
+def longer() -> None:
+    row("500,000 frames", "return", "95%", "agent CPU", "environment CPU")
+    for game in GAMES:
+        results = run(f"minatar-{game} steps=500000", seeds=SEEDS)
+        score, seconds = results.metrics["return"], results.variants[0].cpu_seconds
+        row(game, score.mean, f"{score.low:.1f} to {score.high:.1f}", *seconds.values())
+
+
+def detector() -> None:
+    row("100,000 frames", *GAMES, "geometric mean")
+    for fault in ("", "detector.missed=0.2", "detector.false_objects=5"):
+        runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
+        scores = [results.metrics["return"].mean for results in runs]
+        row(fault or "clean", *scores, geometric_mean(scores))
+
+
+if __name__ == "__main__":
+    main(maze, minigrid, longer, detector)

@@ -7,6 +7,7 @@ from pellmell import Array
 
 GONE = -1  # also the successor of a cell that has never been tried
 _MOST_VOTES = 8
+_ENOUGH_TRIES = 4
 
 
 @njit(cache=True)
@@ -15,11 +16,15 @@ def record(
     successors: Array, votes: Array, rewards: Array, tries: Array,
 ) -> None:  # fmt: skip
     """Average each cell's reward and, if the scene moved, vote for its successor."""
+    loss = np.minimum(earned, 0).sum()
     for row, cell in enumerate(old):
-        tries[cell, action] = min(tries[cell, action] + 1, 2)
-        rewards[cell, action] += (earned[row] - rewards[cell, action]) / tries[cell, action]
-        # The remnant of an early wrong guess would break every tie, and so end all exploring.
-        if earned[row] == 0 and abs(rewards[cell, action]) < 0.1 * largest:
+        tries[cell, action] = min(tries[cell, action] + 1, _ENOUGH_TRIES)
+        # A wrong blame is never put right, since what is blamed is avoided. So a small part of a
+        # loss counts only once a cell is well tried, and the remnant of one is wiped out.
+        doubtful = tries[cell, action] < _ENOUGH_TRIES and loss / 2 < earned[row] < 0
+        reward = 0.0 if doubtful else earned[row]
+        rewards[cell, action] += (reward - rewards[cell, action]) / min(tries[cell, action], 2)
+        if abs(reward) < 1e-4 * largest and abs(rewards[cell, action]) < 0.1 * largest:
             rewards[cell, action] = 0
         if moved:
             if votes[cell, action] == 0:

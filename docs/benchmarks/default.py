@@ -25,11 +25,12 @@ def longer() -> None:
 
 
 def detector() -> None:
+    """The clean scores are those of rivals.py."""
     row("100,000 frames", *GAMES, "geometric mean")
-    for fault in ("", "detector.missed=0.2", "detector.false_objects=5"):
+    for fault in ("detector.missed=0.2", "detector.false_objects=5"):
         runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
-        row(fault or "clean", *scores, geometric_mean(scores))
+        row(fault, *scores, geometric_mean(scores))
 
 
 if __name__ == "__main__":

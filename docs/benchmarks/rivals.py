@@ -2,9 +2,10 @@
 
 from statistics import fmean, geometric_mean
 
+from joblib import Parallel, delayed
+
 from common import GAMES, main, row, run
 from deep_sets import train_and_score
-from joblib import Parallel, delayed
 
 SEEDS, RIVAL_SEEDS = 5, 2
 

@@ -91,4 +91,4 @@ class Lookahead(pm.Fusion):
         )  # fmt: skip
         self.steps += 1
         if self.steps % 10 == 0:
-            loops.sweep(self.known, self.discount, *self._model(), self.leaves)
+            loops.sweep(self.known, self.discount, self.largest, *self._model(), self.leaves)

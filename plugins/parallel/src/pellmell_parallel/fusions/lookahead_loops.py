@@ -35,7 +35,7 @@ def record(
 
 @njit(cache=True)
 def sweep(
-    known: Array, discount: float,
+    known: Array, discount: float, largest: float,
     successors: Array, rewards: Array, blocks: Array, ends: Array, leaves: Array,
 ) -> None:  # fmt: skip
     """One step of value iteration for each object alone."""
@@ -45,7 +45,8 @@ def sweep(
             following = cell if blocks[cell, action] > 1 else successors[cell, action]
             future = leaves[following] if following != GONE and ends[cell, action] <= 1 else 0.0
             best = max(best, rewards[cell, action] + discount * future)
-        leaves[cell] = best
+        # A value that only feeds on itself never quite fades, and would hold the agent there.
+        leaves[cell] = best if abs(best) > 1e-5 * largest else 0.0
 
 
 @njit(cache=True)

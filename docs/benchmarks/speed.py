@@ -1,0 +1,114 @@
+"""Time and memory. Run it on a machine that is doing nothing else."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import numpy_maze
+import pellmell as pm
+import pellmell_lab as lab
+from common import main, row
+from pellmell import testing
+
+COMMAND = str(Path(sys.executable).with_name("pellmell"))
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The least wall time of some repeats."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def command(words: str) -> tuple[float, float]:
+    """The seconds that a command takes in an empty folder, and its largest process in MB."""
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        line = [sys.executable, "-c", launcher, COMMAND, *words.split()]
+        output = subprocess.run(line, cwd=folder, check=True, capture_output=True).stdout
+        return time.perf_counter() - started, int(output.split()[-1]) / 1024
+
+
+def step() -> None:
+    """The default agent's microseconds a step, in mazes of equal density."""
+    for objects, size, steps in ((30, 20, 20_000), (300, 64, 4000), (3000, 200, 600)):
+        maze = {"size": size, "walls": objects * 5 // 6, "cheeses": objects // 6, "scalar": True}
+        results = lab.run(
+            "maze", {"steps": steps, "environment": maze}, seeds=5, jobs=1, baselines=()
+        )
+        row(objects, 1e6 * results.variants[0].cpu_seconds["agent"] / steps)
+
+
+def script() -> None:
+    """Microseconds a step, world included, and what each learns without walls."""
+    maze = pm.make_environment("maze-paper")
+    ours = seconds(lambda: pm.train(pm.Agent(maze.schema, "maze-paper"), maze, 20_000), 3)
+    theirs = seconds(lambda: numpy_maze.train(20_000, 0), 3)
+    row("maze-paper", 50 * ours, "NumPy", 50 * theirs, "ratio", theirs / ours)
+    row("the script's G", 2 * numpy_maze.train(40_000, 0, walls=0)[30_000:].mean())
+
+
+def ukf() -> None:
+    """Microseconds for one update on mountain car. It needs the dependency group `rivals`."""
+    from filterpy.kalman import JulierSigmaPoints, UnscentedKalmanFilter
+
+    car = pm.make_environment("mountain-car")
+    agents = (pm.Agent(car.schema, "mountain-car-paper", seed) for seed in range(100))
+    agent = next(agent for agent in agents if agent.parts.parameterization.size == 42)
+    pm.train(agent, car, 2)
+    (step, lessons, *_), ours, shape = agent.trace, agent.parts.filter, agent.parts.parameterization
+    states = step.before.code.coordinates[0], step.after.code.coordinates[0]
+
+    def reward(theta: pm.Array) -> pm.Array:
+        centres, widths, weights = np.hsplit(theta.reshape(-1, 7), [2, 4])
+        q, following = (np.exp(-(((x - centres) / widths) ** 2).sum(1)) @ weights for x in states)
+        return np.array([q[step.action] - agent.spec.discount * following.max()])
+
+    points = JulierSigmaPoints(shape.size, kappa=1)
+    theirs = UnscentedKalmanFilter(shape.size, 1, 1, reward, lambda theta, _: theta, points)
+    theirs.x, theirs.P, theirs.R = ours.mean.copy(), ours.covariance, ours.noise_variance
+    theirs.Q = 1e-6 * theirs.P
+    slow = seconds(lambda: (theirs.predict(), theirs.update(step.reward)), 100)
+    fast = seconds(lambda: ours.update(step, lessons, agent.belief), 100)
+    row("sr-cdkf", 1e6 * fast, "filterpy", 1e6 * slow, "ratio", slow / fast)
+
+
+def kit() -> None:
+    """Seconds for the slowest component's conformance checks."""
+    names = {entry.name for entry in pm.Registry().entries if entry.kind in pm.KINDS}
+    row(*max((seconds(lambda name=name: testing.check(name)), name) for name in names))
+
+
+def jobs() -> None:
+    words = "run maze --steps 60000 --seeds 8 --baselines none --jobs"
+    one, two = (command(f"{words} {count}")[0] for count in (1, 2))
+    row("one job", one, "two", two, "ratio", one / two)
+    for seeds in (100, 1000):
+        row(
+            f"{seeds} jobs: s, MB",
+            *command(f"run maze-paper --steps 100 --seeds {seeds} --baselines none"),
+        )
+    row("--help", seconds(lambda: subprocess.run([COMMAND, "--help"], capture_output=True), 5))
+
+
+def memory() -> None:
+    """With 300 objects the replay memory is full within a few thousand steps."""
+    crowd = "--set environment.size=64 --set environment.walls=295 --baselines none"
+    for steps in (20_000, 60_000):
+        row(f"{steps} steps: s, MB", *command(f"run maze {crowd} --steps {steps}"))
+
+
+if __name__ == "__main__":
+    main(step, script, ukf, kit, jobs, memory)

@@ -61,9 +61,11 @@ def _open_text(path: Path) -> io.TextIOWrapper:
     if max(size, len(data)) > MAX_FILE_BYTES:
         raise pm.PellmellError(f"{path} is past the limit of {MAX_FILE_BYTES >> 30} GiB: split it")
     check_size(str(path), data.count(b"\n") - 1, 1)
-    found = charset_normalizer.from_bytes(
+    possible = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
-    ).best()
+    )
+    # Most bytes are valid Windows-1252, so that is the last resort.
+    found = min(possible, key=lambda match: match.encoding == "cp1252", default=None)
     if found is None or "\0" in str(found):
         raise pm.PellmellError(f"{path} is not a text table: save it as CSV, in UTF-8")
     encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding

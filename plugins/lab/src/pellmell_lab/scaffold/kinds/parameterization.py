@@ -9,7 +9,7 @@ class Grid(pm.Linear):
     @pm.options
     class Options:
         bins: int = pm.option(20, "The most bins along one field.", at_least=1)
-        cells: int = pm.option(8191, "Cells beyond this many share weights.", at_least=1)
+        cells: int = pm.option(8191, "Cells beyond this many share weights.", at_least=2)
 
     options: Options
 

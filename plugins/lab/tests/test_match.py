@@ -32,7 +32,17 @@ MATCH = "match in.csv --kind kind --set matcher.gate=1 --out out.csv"
         CLEAN.replace("0.75,0.5,car", '0.75,0.5," Car"').encode(),
         CLEAN.replace("5.25,0.5", "5.25,\N{MINUS SIGN}0.0").encode(),
     ],
-    ids=["clean", "semicolons", "tabs", "windows", "header", "empty rows", "title", "kinds", "minus"],
+    ids=[
+        "clean",
+        "semicolons",
+        "tabs",
+        "windows",
+        "header",
+        "empty rows",
+        "title",
+        "kinds",
+        "minus",
+    ],
 )
 def test_a_file_as_people_save_it_gives_the_same_tracks(cli, data):
     Path("in.csv").write_bytes(data)

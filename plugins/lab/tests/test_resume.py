@@ -78,7 +78,8 @@ def test_an_episode_that_cannot_be_replayed_is_reported():
 
 def test_a_folder_of_format_1_resumes_and_its_agent_and_log_open(tmp_path):
     folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
-    assert pm.load(folder / "agents/variant1-seed1.npz").steps == 20
+    halfway = pm.load(folder / "agents/variant1-seed1.npz")
+    assert halfway.values() == pytest.approx([0.09787, -0.15667, -0.91782, -0.24416], abs=1e-5)
     finished = json.loads((folder / "jobs/variant1-seed0.json").read_text())["metrics"]
     results = lab.resume(folder, jobs=1)
     assert results.metrics["reward_per_step"].per_seed[0] == finished["reward_per_step"]

@@ -1,0 +1,1 @@
+"""Training, scoring and comparing agents, in jobs that survive interruption."""

@@ -1,0 +1,43 @@
+"""Handing a plan's unfinished jobs to a pool, and keeping what comes back."""
+
+from collections import deque
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import NamedTuple
+
+import pellmell as pm
+from pellmell_lab.runs.folder import Folder
+from pellmell_lab.runs.plan import Job, Plan
+from pellmell_lab.runs.pools import Pool
+from pellmell_lab.runs.work import Order, Stretch
+
+
+class Failure(NamedTuple):
+    seed: int
+    error: str
+    users_fault: bool
+
+
+def dispatch(
+    plan: Plan, jobs: list[Job], folder: Folder, pool: Pool, local: list[pm.Entry], keep: bool
+) -> dict[int, list[Failure]]:
+    """Returns the failures, by entrant. Only the running jobs' checkpoints are ever in memory."""
+    waiting = deque(jobs)
+    running: dict[Future[Stretch], Job] = {}
+    failures: dict[int, list[Failure]] = {}
+    while waiting or running:
+        while waiting and len(running) < pool.slots:
+            job = waiting.popleft()
+            record = job.seed - plan.first_seed if plan.record else None
+            order = Order(job, folder.checkpoint(job), plan.checkpoint_seconds, keep, record, local)
+            running[pool.submit(order)] = job
+        for future in wait(running, 0.2, FIRST_COMPLETED).done:
+            job, crash = running.pop(future), future.exception()
+            stretch = Stretch(error=f"its worker died: {crash}") if crash else future.result()
+            folder.keep(job, stretch)
+            if stretch.error:
+                failure = Failure(job.seed, stretch.error, stretch.users_fault)
+                failures.setdefault(job.number, []).append(failure)
+            elif not stretch.result:
+                waiting.appendleft(job)
+        pool.poll()
+    return failures

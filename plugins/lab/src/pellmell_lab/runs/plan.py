@@ -1,0 +1,157 @@
+"""What a run or a comparison consists of: variants, baselines and seeds."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any, Literal, NamedTuple, get_args
+
+import attrs
+
+import pellmell as pm
+
+MAX_VARIANTS = 1_000
+MAX_JOBS = 100_000
+Baseline = Literal["random", "constant", "ceiling"]
+BASELINES: tuple[Baseline, ...] = get_args(Baseline)
+_TASK = ("environment", "detector", "evaluation", "episode_steps", "steps")
+
+
+@attrs.frozen
+class Entrant:
+    """One row of the results: a variant, or a baseline on a variant's task."""
+
+    label: str
+    spec: dict[str, Any]
+    varied: dict[str, Any] = attrs.Factory(dict)
+    baseline: Baseline | None = None
+
+
+class Job(NamedTuple):
+    """One entrant on one seed. `number` counts the entrants from 1."""
+
+    number: int
+    entrant: Entrant
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.entrant.baseline or 'variant'}{self.number}-seed{self.seed}"
+
+
+@attrs.frozen(kw_only=True)
+class Plan:
+    command: Literal["run", "compare"] = pm.option("run", "What was asked for.")
+    title: str = pm.option("", "The specs' names.")
+    entrants: tuple[Entrant, ...] = pm.option((), "The variants, then the baselines.")
+    seeds: int = pm.option(1, "Seeds for each entrant.", at_least=1, at_most=MAX_JOBS)
+    first_seed: int = pm.option(0, "The first of them.", at_least=0)
+    record: str | None = pm.option(None, "Where the log of the steps goes.")
+    checkpoint_seconds: float = pm.option(30.0, "The time between checkpoints.", above=0)
+
+    def jobs(self) -> Iterator[Job]:
+        for number, entrant in enumerate(self.entrants, 1):
+            for seed in range(self.first_seed, self.first_seed + self.seeds):
+                yield Job(number, entrant, seed)
+
+
+def variants(
+    sources: Sequence[pm.Source | pm.Spec],
+    settings: Mapping[str, Any],
+    vary: Mapping[str, Any],
+    seeds: int,
+    registry: pm.Registry,
+) -> list[Entrant]:
+    """Each point of the grid, resolved. `vary` adds to the specs' own axes."""
+    written = pm.load_spec(*sources, settings, registry=registry, learner=False).vary
+    axes = dict(_axes(written)) | dict(_axes(vary))
+    size = math.prod(map(len, axes.values()))
+    if size > MAX_VARIANTS or size * seeds > MAX_JOBS:
+        raise pm.PellmellError(
+            f"the grid has {size:,} variants and {size * seeds:,} jobs; the limits are "
+            f"{MAX_VARIANTS:,} and {MAX_JOBS:,}"
+        )
+    found = []
+    for values in itertools.product(*axes.values()):
+        varied = dict(zip(axes, values, strict=True))
+        label = " ".join(f"{key}={_text(value)}" for key, value in varied.items())
+        try:
+            spec = pm.load_spec(*sources, pm.merge(settings, pm.nest(varied)), registry=registry)
+        except pm.PellmellError as error:
+            raise _blamed(label, error) from None
+        found.append(Entrant(label or "agent", attrs.evolve(spec, vary={}).to_dict(), varied))
+    return found
+
+
+def _axes(table: Mapping[str, Any], path: str = "") -> Iterator[tuple[str, Sequence[Any]]]:
+    for key, values in table.items():
+        if isinstance(values, Mapping):
+            yield from _axes(values, f"{path}{key}.")
+        elif isinstance(values, list | tuple | range) and values:
+            yield f"{path}{key}", values
+        else:
+            raise pm.PellmellError(f"vary: {path}{key} needs a list of values, not {values!r}")
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def _blamed(label: str, error: pm.PellmellError) -> pm.PellmellError:
+    return pm.PellmellError(f"variant {label}: {error}") if label else error
+
+
+def stages(spec: pm.Spec) -> list[pm.Spec]:
+    """A spec for each teaching stage, and then the spec itself."""
+    taught = [
+        pm.Spec(
+            steps=stage.steps,
+            discount=spec.discount,
+            detector=spec.detector,
+            environment=stage.environment
+            if "name" in stage.environment
+            else pm.merge(spec.environment, stage.environment),
+        )
+        for stage in spec.teaching
+    ]
+    return [*taught, spec]
+
+
+def with_baselines(
+    entrants: Sequence[Entrant], baselines: Sequence[str], registry: pm.Registry
+) -> tuple[Entrant, ...]:
+    """Check that every variant can be built, and add the baselines of each distinct task."""
+    for name in set(baselines) - set(BASELINES):
+        raise pm.PellmellError(f"there is no baseline {name!r}. {pm.suggest(name, BASELINES)}")
+    tasks: dict[str, tuple[Entrant, bool]] = {}
+    faults = []
+    for entrant in entrants:
+        try:
+            has_ceiling = _try_building(pm.structure(entrant.spec, pm.Spec), registry)
+        except pm.PellmellError as error:
+            faults.append(str(_blamed(entrant.label if entrant.varied else "", error)))
+            continue
+        task = json.dumps([entrant.spec.get(key) for key in _TASK], default=str)
+        tasks.setdefault(task, (entrant, has_ceiling))
+    if faults:
+        raise pm.PellmellError("\n".join(faults))
+    added = []
+    for (entrant, has_ceiling), name in itertools.product(tasks.values(), BASELINES):
+        if name in baselines and (has_ceiling or name != "ceiling"):
+            label = name if len(tasks) == 1 else f"{name} ({entrant.label})"
+            added.append(Entrant(label, entrant.spec, entrant.varied, name))
+    return (*entrants, *added)
+
+
+def _try_building(spec: pm.Spec, registry: pm.Registry) -> bool:
+    """Returns whether its environment has a reference policy."""
+    schemas = []
+    for stage in stages(spec):
+        with closing(pm.make_environment(stage, registry=registry)) as environment:
+            schemas.append(environment.schema)
+            has_ceiling = "reference" in environment.offers
+    for number, schema in enumerate(schemas[:-1], 1):
+        schema.require_same(schemas[-1], f"teaching stage {number}", "the task")
+    pm.Agent(schemas[-1], spec, registry=registry)
+    return has_ceiling

@@ -103,9 +103,10 @@ class TemporalDifference(pm.Filter):
         if options.replays:
             draws = self.rng.random(len(lessons.reward) * options.replays // options.stretch + 2)
         self.straying += 0.005 * ((not step.greedy) - self.straying)
+        old, new = step.before.code, step.after.code
         while True:
             opened = td_loops.update(
-                *step.before.code, *step.after.code, *lessons, step.action, follow,
+                old.indices, old.values, new.indices, new.values, *lessons, step.action, follow,
                 step.greedy, self.straying < _NEARLY_GREEDY,
                 step.first, step.terminated or step.truncated, draws,
                 self._settings, self.mean, self.visits, self._slots, self.open,

@@ -17,11 +17,11 @@ def minigrid() -> None:
 
 
 def longer() -> None:
-    row("500,000 frames", "return", "95%", "agent CPU", "environment CPU")
+    row("500,000 frames", "return", "per seed", "agent CPU", "environment CPU")
     for game in GAMES:
-        results = run(f"minatar-{game} steps=500000", seeds=SEEDS)
+        results = run(f"minatar-{game} steps=500000", seeds=2)
         score, seconds = results.metrics["return"], results.variants[0].cpu_seconds
-        row(game, score.mean, f"{score.low:.1f} to {score.high:.1f}", *seconds.values())
+        row(game, score.mean, [round(one, 1) for one in score.per_seed], *seconds.values())
 
 
 def detector() -> None:

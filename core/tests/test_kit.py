@@ -123,7 +123,7 @@ def test_generated_steps_and_lessons_keep_their_contracts(data):
         lambda x: len(x) == 0,
         lambda x: len(set(x)) < len(x),
         lambda x: {-1, 3} <= set(x),
-        lambda x: len(set(x)) == len(x) == 3 and np.ptp(np.diff(sorted(x))) == 0,
+        lambda x: any(a < b and 2 * b - a in x for a in x for b in x),
     ],
     ids=["empty", "duplicates", "both bounds", "tied distances"],
 )

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import pellmell as pm
 from pellmell_lab.data.log_reader import Log, read_log
@@ -62,8 +63,9 @@ def fit(
     training, held_out = split(log.episodes(), holdout, pm.generator(seed, "holdout"))
     errors, picks = [], np.zeros(0)
     for number in range(passes + 1):
-        for episode in training if number else ():
-            _replay(agent, log, episode)
+        with threadpool_limits(1):  # as in a run: more threads would change a sum's last bits
+            for episode in training if number else ():
+                _replay(agent, log, episode)
         if held_out:
             error, picks = _examine(agent.frozen(), log, held_out)
             errors.append(error)

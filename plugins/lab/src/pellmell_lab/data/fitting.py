@@ -59,18 +59,18 @@ def fit(
     spec = pm.load_spec(*sources, registry=registry)
     if not isinstance(log, Log):
         log = read_log(log, declared_schema(spec, registry), **reading)
-    agent = pm.Agent(log.schema, spec, seed, registry=registry)
     training, held_out = split(log.episodes(), holdout, pm.generator(seed, "holdout"))
     errors, picks = [], np.zeros(0)
-    for number in range(passes + 1):
-        with threadpool_limits(1):  # as in a run: more threads would change a sum's last bits
+    with threadpool_limits(1):  # as in a run: more threads would change a sum's last bits
+        agent = pm.Agent(log.schema, spec, seed, registry=registry)
+        for number in range(passes + 1):
             for episode in training if number else ():
                 _replay(agent, log, episode)
-        if held_out:
-            error, picks = _examine(agent.frozen(), log, held_out)
-            errors.append(error)
-        if progress:
-            progress(number, errors[-1] if errors else None)
+            if held_out:
+                error, picks = _examine(agent.frozen(), log, held_out)
+                errors.append(error)
+            if progress:
+                progress(number, errors[-1] if errors else None)
     sizes = sum(map(len, training)), sum(map(len, held_out))
     return Fitted(agent, log, *sizes, errors, _coverage(log, picks), agent.clipped // passes)
 

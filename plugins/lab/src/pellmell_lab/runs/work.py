@@ -53,7 +53,8 @@ def work(order: Order, progress: Callable[[int], object] = lambda steps: None) -
     job, registry = order.job, pm.Registry(discover=False)
     registry.entries = [*installed(), *order.local]
     try:
-        spec = pm.structure(job.entrant.spec, pm.Spec)
+        spec = pm.load_spec(job.entrant.spec, registry=registry)  # imports the parts' libraries
+        threadpool_limits(1)  # more threads would change the last bits of a sum
         if job.entrant.baseline:
             with closing(pm.make_environment(spec, registry=registry)) as environment:
                 tested = "episodic" in environment.offers and spec.evaluation.episodes > 0
@@ -73,7 +74,6 @@ def work(order: Order, progress: Callable[[int], object] = lambda steps: None) -
 
 
 def _train(training: Training, order: Order, progress: Callable[[int], object]) -> Stretch:
-    threadpool_limits(1)  # more threads would change the last bits of a sum
     first_step, log = training.steps, list[str]()
     if order.record is not None:
         training.log, training.first_episode = log, order.record * _EPISODES_PER_SEED

@@ -28,5 +28,7 @@ def blame(odds: Array, cells: Array, action: int, happened: bool) -> Array:
         evidence = (1 - (1 - _RELIABILITY) * others_quiet) / (1 - others_quiet)
         odds[cell, action] = min(_MOST, odds[cell, action] * evidence)
         shares[row] /= 1 - shares[row]
+    # A crumb of credit would still break ties, and steer the agent long after.
+    shares *= shares >= 0.01 * shares.max()
     shares /= shares.sum()
     return shares

@@ -28,7 +28,7 @@ def detector() -> None:
     """The clean scores are those of rivals.py."""
     row("100,000 frames", *GAMES, "geometric mean")
     for fault in ("detector.missed=0.2", "detector.false_objects=5"):
-        runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
+        runs = [run(f"minatar-{game} {fault}", seeds=3) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
         row(fault, *scores, geometric_mean(scores))
 

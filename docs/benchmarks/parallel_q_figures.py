@@ -43,7 +43,10 @@ def curves() -> None:
     empty = trained("maze-paper environment.walls=0")
     plot(walls, "11: ten walls", {**rows, "paper, no walls": empty})
     taught = trained("maze-paper steps=20000", taught=True)
-    plot(teaching, "13: walls from step 20,000", {**rows, "paper, taught": taught})
+    plot(teaching, "13: taught without walls for 20k steps", {**rows, "paper, taught": taught})
+    for axes in (walls, teaching):
+        axes.set_ylim(-0.13, 0.27)
+        axes.legend(frameon=False, fontsize=8, ncols=3, loc="lower right")
     count_cheeses(cheeses)
     drivers = {
         "paper": "nyd-paper",
@@ -74,6 +77,7 @@ def count_cheeses(axes: Axes) -> None:
                 axes.annotate(text, (count, gain), (4, -10), textcoords="offset points", c=colour)
     title = "14: cheeses, and the paper's steps to converge"
     axes.set(xlabel="cheeses", ylabel="final reward per step", title=title, xticks=counts)
+    axes.set_xlim(0, 22)
     axes.legend(frameon=False, fontsize=8)
 
 
@@ -110,8 +114,8 @@ def moves() -> None:
     figure = Figure(figsize=(10, 6.6), layout="constrained")
     panels = figure.subplot_mosaic("abc;dee")
     novices = {label: agent_after(label, 60_000, walls=1, cheeses=1, redraw=500) for label in MOVED}
-    for key, walls in zip("abc", (1, 10, 20), strict=True):
-        draw_paths(panels[key], novices, f"15: a new maze, {walls} wall(s)", walls=walls, cheeses=1)
+    for key, walls in zip("abc", (5, 10, 20), strict=True):
+        draw_paths(panels[key], novices, f"15: a new maze, {walls} walls", walls=walls, cheeses=1)
     agents = {label: agent_after(label, 80_000, redraw=200) for label in MOVED}
     draw_paths(panels["d"], agents, "19: a dead end", layout="..C.\n....\n.##.\n#M.#")
     for label, agent in agents.items():

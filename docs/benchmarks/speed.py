@@ -92,7 +92,7 @@ def kit() -> None:
 
 
 def jobs() -> None:
-    words = "run maze --steps 60000 --seeds 8 --baselines none --jobs"
+    words = "run maze --steps 100000 --seeds 4 --baselines none --jobs"
     one, two = (command(f"{words} {count}")[0] for count in (1, 2))
     row("one job", one, "two", two, "ratio", one / two)
     for seeds in (100, 1000):
@@ -106,7 +106,7 @@ def jobs() -> None:
 def memory() -> None:
     """With 300 objects the replay memory is full within a few thousand steps."""
     crowd = "--set environment.size=64 --set environment.walls=295 --baselines none"
-    for steps in (20_000, 60_000):
+    for steps in (10_000, 30_000):
         row(f"{steps} steps: s, MB", *command(f"run maze {crowd} --steps {steps}"))
 
 

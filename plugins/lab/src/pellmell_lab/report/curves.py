@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 import pellmell as pm
 from pellmell_lab.outputs import inert
@@ -46,6 +47,7 @@ def draw(axes: Axes, rows: Sequence[Row], labels: Sequence[str] = ()) -> None:
             axes.plot(steps, rewards.mean(axis=0), color=colour, label=label)
             axes.fill_between(steps, *interval(rewards), color=colour, alpha=0.2, lw=0)
     axes.set(xlabel="steps", ylabel="reward per step")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
 
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import pellmell as pm
 from pellmell_lab.data.log_reader import Log, read_log
 
-PASSES = 3
+PASSES = 1  # more can help a short log, but inflate the values of actions that it never takes
 HOLDOUT = 0.1
 _FEW_EPISODES = 5  # with fewer, stretches of them are held out
 _STRETCHES = 50

@@ -24,7 +24,7 @@ class Coverage(NamedTuple):
     action: str
     steps: int  # in the whole log
     share: float
-    preferred: float | None  # the share of held-out scenes where the fitted agent picks it
+    preferred: float | None  # the share of held-out scenes where the trial agent picks it
 
 
 class Fitted(NamedTuple):
@@ -52,7 +52,8 @@ def fit(
     """Learn the agent that some presets, files or dicts describe from logged steps.
 
     `log` is a `Log`, or anything that `read_log` takes, with its keywords. A share `holdout` of
-    the episodes is never learned from. `progress` hears each pass's number and TD error.
+    the episodes is kept from a trial agent, for its TD error; the result then learns from all of
+    them. `progress` hears each pass's number and TD error.
     """
     check_settings(passes, holdout)
     registry = registry or pm.Registry()
@@ -71,7 +72,11 @@ def fit(
                 errors.append(error)
             if progress:
                 progress(number, errors[-1] if errors else None)
-    sizes = sum(map(len, training)), sum(map(len, held_out))
+        if held_out:  # a log's later steps correct its earlier ones, so gaps cost a lot
+            agent = pm.Agent(log.schema, spec, seed, registry=registry)
+            for episode in passes * log.episodes():
+                _replay(agent, log, episode)
+    sizes = len(log.steps), sum(map(len, held_out))
     return Fitted(agent, log, *sizes, errors, _coverage(log, picks), agent.clipped // passes)
 
 

@@ -19,7 +19,7 @@ def minigrid() -> None:
 def longer() -> None:
     row("500,000 frames", "return", "per seed", "agent CPU", "environment CPU")
     for game in GAMES:
-        results = run(f"minatar-{game} steps=500000", seeds=2)
+        results = run(f"minatar-{game} steps=500000", seeds=SEEDS)
         score, seconds = results.metrics["return"], results.variants[0].cpu_seconds
         row(game, score.mean, [round(one, 1) for one in score.per_seed], *seconds.values())
 
@@ -28,7 +28,7 @@ def detector() -> None:
     """The clean scores are those of rivals.py."""
     row("100,000 frames", *GAMES, "geometric mean")
     for fault in ("detector.missed=0.2", "detector.false_objects=5"):
-        runs = [run(f"minatar-{game} {fault}", seeds=3) for game in GAMES]
+        runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
         row(fault, *scores, geometric_mean(scores))
 

@@ -86,9 +86,9 @@ def ukf() -> None:
 
 
 def kit() -> None:
-    """Seconds for the slowest component's conformance checks."""
-    names = {entry.name for entry in pm.Registry().entries if entry.kind in pm.KINDS}
-    row(*max((seconds(lambda name=name: testing.check(name)), name) for name in names))
+    """Seconds for the conformance checks of the most intricate components."""
+    for name in ("motion", "fitted", "lookahead"):
+        row(name, seconds(lambda name=name: testing.check(name)))
 
 
 def jobs() -> None:

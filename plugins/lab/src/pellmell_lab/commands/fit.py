@@ -108,7 +108,7 @@ def _summary(fitted: Fitted, out: Path) -> dict[str, Any]:
 def _describe(fitted: Fitted) -> str:
     width = max(len("action"), *(len(entry.action) for entry in fitted.coverage))
     lines = [
-        f"Learned from {fitted.training_steps:,} steps; trial held out {fitted.held_out_steps:,}.\n",
+        f"Learned from {fitted.training_steps:,} steps; tested on {fitted.held_out_steps:,}.\n",
         f"{'action':<{width}}  {'steps':>10}  {'in the log':>10}  {'preferred':>10}",
     ]
     for action, steps, share, preferred in fitted.coverage:

@@ -75,6 +75,10 @@ class Lessons(NamedTuple):
     after: Array  # per new row, its lesson or -1
     reward: Array  # per lesson
 
+    def earned(self) -> Array:
+        """Per old row, its lesson's reward; 0 if it has none."""
+        return np.append(self.reward, 0.0).take(self.before)
+
 
 class Features(NamedTuple):
     """The code of a linear parameterization: per row, some features' indices and values."""

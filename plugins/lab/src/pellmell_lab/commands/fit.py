@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pellmell as pm
-from pellmell_lab.commands._shared import add_table_options, note, table_options
+from pellmell_lab.commands._shared import add_settings, add_table_options, note, table_options
 from pellmell_lab.data import fitting
 from pellmell_lab.data.fitting import Fitted
 from pellmell_lab.data.log_reader import Log, read_log
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("specs", metavar="SPEC", nargs="*", help="presets or TOML files (default: default)")
     add("--log", metavar="FILE", required=True, help="a table with a row per object per step")
-    add("--set", metavar="KEY=VALUE", action="append", default=[], help="such as discount=0.9")
+    add_settings(parser, "discount=0.9")
     add("--passes", metavar="N", type=int, default=fitting.PASSES, help="default: %(default)s")
     add(
         "--holdout",

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 import pellmell as pm
-from pellmell_lab.commands._shared import add_table_options, axes, note, table_options
+from pellmell_lab.commands._shared import add_settings, add_table_options, axes, note, table_options
 from pellmell_lab.data.matching import Linking, Matched, match
 from pellmell_lab.outputs import check_output, picture_format
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--kind", metavar="COL", help="a class, as numbers or words; a track keeps to one")
     add("--id", metavar="COL", help="true identities, used only to score the result")
     add("--frame-step", metavar="N", type=float, help="default: the least step in the file")
-    add("--set", metavar="KEY=VALUE", action="append", default=[], help="such as matcher.gate=1")
+    add_settings(parser, "matcher.gate=1")
     add("--vary", metavar="KEY=A,B", action="append", default=[], help="compare these values")
     add("--mot", action="store_true", help="read a MOTChallenge file, such as det.txt or gt.txt")
     add("--out", metavar="FILE", help="write the rows as CSV, with a column `track`")

@@ -35,7 +35,7 @@ class Audit:
                 self.pairs += 1
                 self.wrong_pairs += identity < 0 or identity != new[row]
         if per_object and len(truth.earners) and trace.lessons:
-            given = np.abs(np.append(trace.lessons.reward, 0.0)[trace.lessons.before[:-1]])
+            given = np.abs(trace.lessons.earned()[:-1])
             most = np.argsort(-given, kind="stable")[: len(truth.earners)]
             credited = {old[row] for row in most if given[row] > 0}
             self.earners += len(truth.earners)

@@ -59,7 +59,7 @@ def _earners(policy: pm.Agent, step: pm.Step) -> pm.Array:
     if "per-object" not in attributor.offers:
         return np.zeros(0, np.int64)
     lessons = attributor.attribute(step, policy.belief)
-    given = np.abs(np.append(lessons.reward, 0.0)[lessons.before])
+    given = np.abs(lessons.earned())
     return np.flatnonzero(given[:-1] > given.max() / 3)
 
 

@@ -80,7 +80,7 @@ class Lookahead(pm.Fusion):
             earned = expected + guilt * (step.reward - expected.sum())
             moved = False
         else:
-            earned = np.append(lessons.reward, 0.0)[lessons.before]
+            earned = lessons.earned()
             pairs = np.count_nonzero(step.successor >= 0)
             moved = bool(2 * np.count_nonzero(old[:-1] == following[:-1]) <= pairs)
             blame(self.blocks, old, action, not moved)

@@ -10,11 +10,11 @@ from pellmell._errors import PellmellError
 from pellmell._limits import MAX_OBJECTS
 from pellmell._schema import Action, Array, Field, Scene, Schema, bounds
 
-_NOTHING = np.zeros(0)
+_NOTHING, _FLOAT = np.zeros(0), np.dtype(np.float64)
 
 
 def _numbers(values: object, what: str) -> Array:
-    if type(values) is np.ndarray and values.dtype == np.float64:
+    if type(values) is np.ndarray and values.dtype is _FLOAT:
         return values
     try:
         array = np.asarray(values)
@@ -33,7 +33,7 @@ class _Columns:
         self.low, self.high = bounds(fields)
         self.whole = np.array([field.integer for field in fields], dtype=bool)
         self.all_whole, self.any_whole = bool(self.whole.all()), bool(self.whole.any())
-        self._bounds = self.low[None], self.high[None]
+        self._bounds = self._latest = self.low[None], self.high[None]
         ranges = (2 * np.maximum(-self.low, self.high) + 1).tolist()
         exact = self.all_whole and math.prod(ranges) < 2**53
         self._digits = np.cumprod([1.0, *ranges])[:-1] if exact else None
@@ -49,11 +49,14 @@ class _Columns:
         count, (low, high) = len(values), self._bounds
         if count > len(low):
             self._bounds = low, high = low[:1].repeat(2 * count, 0), high[:1].repeat(2 * count, 0)
-        return low[:count], high[:count]
+        self._latest = low[:count], high[:count]
+        return self._latest
 
     def clip(self, values: Array) -> tuple[Array, int]:
         """A clipped copy, and how many values were out of bounds."""
-        low, high = self._like(values)
+        low, high = self._latest
+        if low.shape != values.shape:
+            low, high = self._like(values)
         inside = np.fmin(np.fmax(values, low), high)
         if self.all_whole:
             np.rint(inside, inside)
@@ -108,7 +111,7 @@ class Border:
         if not isinstance(scene, Scene):
             raise PellmellError(f"expected a pellmell.Scene, not {type(scene).__name__}")
         objects = _numbers(scene.objects, "objects")
-        if objects.shape[1:] != (self._width,):
+        if objects.ndim != 2 or objects.shape[1] != self._width:
             if objects.shape[:1] != (0,):
                 raise self._objects.wrong_shape(objects.shape, f"(n, {self._width})")
             objects = objects.reshape(0, self._width)

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -117,6 +118,8 @@ def nest(settings: Mapping[str, Any]) -> Table:
 
 def parse_value(text: str) -> Any:
     """A value typed on a command line: TOML if it is that, else plain text."""
+    if re.fullmatch(r"\s*[-+]?\.[0-9]+\s*", text):  # TOML wants a digit before the point
+        return float(text)
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):

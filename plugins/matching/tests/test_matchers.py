@@ -70,9 +70,10 @@ def test_assignment_equals_brute_force(old, new, reach, scatter):
             return np.inf
         return sum(np.log1p(square / scatter) if scatter else square for square in squares)
 
-    found = assign(
+    found = np.full(len(old), -1)
+    assign(
         old[:, :2].copy(), old[:, 2].astype(int), new[:, :2].copy(), new[:, 2].astype(int),
-        np.full(len(old), reach), np.full(len(old), scatter), np.full(len(old), -1),
+        np.full(len(old), reach), np.full(len(old), scatter), found,
     )  # fmt: skip
     everything = set(itertools.permutations([*range(len(new)), *[-1] * len(old)], len(old)))
     assert tuple(found) in everything

@@ -77,6 +77,49 @@ def test_carrying_starts_only_once_misses_are_evident():
     assert sorted(stream.column("x")) == SPREAD[:, 0].tolist()
 
 
+def test_a_missed_ball_is_carried_round_its_bounce():
+    stream, rng = Stream(), np.random.default_rng(0)
+    for t in range(3000):  # 0 1 ... 8 9 8 ... 1 0 1
+        stream.see([[9 - abs(9 - t % 18), 0]] * (rng.random() > 0.2))
+    for x in (3, 2, 1, 0, 1, 2, 3, 4, 5, 6, 7, 8):
+        stream.see([[x, 0]])
+    assert [(stream.see([]), stream.column("x"))[1] for _ in range(3)] == [[9], [8], [7]]
+
+
+def test_what_always_vanishes_at_one_place_is_not_carried_past_it():
+    stream, rng = Stream(), np.random.default_rng(0)
+    for t in range(6000):
+        stream.see([[t % 20, 0]] * (t % 20 < 15 and rng.random() > 0.2))
+    for x in range(13):
+        stream.see([[x, 0]])
+    assert [(stream.see([]), stream.column("x"))[1] for _ in range(3)] == [[13], [14], []]
+
+
+def test_a_formation_with_holes_steps_as_one():
+    stream, rng = Stream(), np.random.default_rng(0)
+    block, right = np.array([(x, y) for x in range(6) for y in range(4)]), []
+    for t in range(1200):
+        true = block + np.array([t // 12, 0])
+        stream.see(true[rng.random(24) > 0.2])
+        right.append(sorted(stream.scene.objects[:, :2].tolist()) == true.tolist())
+    assert np.mean(right[600:]) > 0.85
+    assert np.mean(right[600::12]) > 0.85  # the frames on which it steps
+
+
+def test_a_restored_matcher_keeps_its_routes():
+    first, second, rng = Stream(), Stream(), np.random.default_rng(0)
+    scenes = [[[9 - abs(9 - t % 18), 0]] * (rng.random() > 0.2) for t in range(1200)]
+    for scene in scenes[:1000]:
+        first.see(scene)
+    second.matcher.restore(first.matcher.state())
+    second.scene = first.scene
+    for scene in scenes[1000:]:
+        assert first.see(scene) == second.see(scene)
+        assert np.array_equal(first.scene.objects, second.scene.objects)
+    assert first.matcher.routes.any()
+    assert np.array_equal(first.matcher.routes, second.matcher.routes)
+
+
 def test_new_objects_are_doubted_only_once_false_ones_are_evident():
     stream, rng = Stream(), np.random.default_rng(0)
     stream.see(SPREAD)

@@ -5,44 +5,54 @@ is time for a sparse scene.
 """
 
 import numpy as np
-from numba import njit
 
 from pellmell import Array
+from pellmell_matching.compiled import allocating, inlined, loop
 
 _SLACK = 1 + 1e-9  # a pair exactly on the gate is kept
 
 
-@njit(cache=True, inline="always")
+@inlined
+def _mask(count: int) -> int:
+    mask = 7
+    while mask < 4 * count:
+        mask = 2 * mask + 1
+    return mask
+
+
+@inlined
 def _bucket(group: int, x: int, y: int, mask: int) -> int:
     return (group * 7919 + x * 92821 + y) & mask
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _cell(points: Array, row: int, axis: int, reach: float, shift: float) -> int:
     """Cells are twice the reach wide, so a gate overlaps two along each of the first two axes."""
     return int(np.floor(points[row, axis] / (2 * reach) + shift)) if axis < points.shape[1] else 0
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _cost(squared: float, scatter: float) -> float:
     return squared if scatter == 0 else float(np.log(1 + squared / scatter))
 
 
-@njit(cache=True)
+@loop
 def same_cells(
-    old: Array, old_groups: Array, new: Array, new_groups: Array, cells: Array, reach: float
-) -> tuple[Array, int]:
-    """Per old point, a new point that it all but touches, or -1; and how many have none.
+    old: Array, old_groups: Array, new: Array, new_groups: Array, cells: Array, reach: float,
+    scratch: Array, successor: Array,
+) -> int:  # fmt: skip
+    """Give each old point a new one that it all but touches, or -1. Returns how many have none.
 
-    `cells` is the number of a grid's cells in a unit along each axis.
+    `cells` is the number of a grid's cells in a unit along each axis. `scratch` holds 9 integers
+    for each new point, and 8 more.
     """
-    size, last = 4 * len(new) + 1, old.shape[1] - 1
-    table, successor = np.full(size, -1), np.full(len(old), -1)
-    taken, misses = np.zeros(len(new), np.bool_), len(old)
+    mask, last, misses = _mask(len(new)), old.shape[1] - 1, len(old)
+    taken, table = scratch[: len(new)], scratch[len(new) : len(new) + mask + 1]
+    taken[:], table[:], successor[:] = False, -1, -1
     for points, groups, seeking in ((new, new_groups, False), (old, old_groups, True)):
         for row in range(len(points)):
             x, y = np.rint(points[row, 0] * cells[0]), np.rint(points[row, last] * cells[last])
-            slot = _bucket(groups[row], int(x), 31 * int(y), 2**31 - 1) % size
+            slot = _bucket(groups[row], int(x), 31 * int(y), mask)
             while table[slot] >= 0:
                 j = table[slot]
                 if seeking and not taken[j] and new_groups[j] == groups[row]:
@@ -53,27 +63,25 @@ def same_cells(
                     if apart < 0.3 and squared <= reach * reach:
                         successor[row], taken[j], misses = j, True, misses - 1
                         break
-                slot = slot + 1 if slot + 1 < size else 0
+                slot = (slot + 1) & mask
             if not seeking:
                 table[slot] = row
-    return successor, misses
+    return misses
 
 
-@njit(cache=True)
+@allocating
 def assign(
     old: Array, old_groups: Array, new: Array, new_groups: Array,
-    reaches: Array, scatter: Array, given: Array,
-) -> Array:  # fmt: skip
-    """Per old point, its new point or -1, at the least total cost. The `given` pairs stand.
+    reaches: Array, scatter: Array, successor: Array,
+) -> None:  # fmt: skip
+    """Complete `successor`, per old point its new point or -1, at the least total cost.
 
     Pairs stay within a group and within the old point's reach, and an unpaired one costs as much
     as a pair that far apart. A pair costs its squared distance d2 or, where the old point's
     `scatter` s is not 0, log(1 + d2/s): that prefers one jump to a chain of small slips.
     """
     count, reach = len(new), _SLACK * (reaches.max() if len(old) else 1.0)
-    mask = 7
-    while mask < 4 * count:
-        mask = 2 * mask + 1
+    mask = _mask(count)
     head = np.full(mask + 1, -1)
     integers = np.full((5, count), -1)
     following, owner, via, touched, visit = (
@@ -81,7 +89,7 @@ def assign(
     )  # fmt: skip
     floats = np.zeros((4, count))
     price, distance, offer, paid = floats[0], floats[1], floats[2], floats[3]
-    successor = given.copy()
+    given = successor.copy()
     for row, j in enumerate(given):
         if j >= 0:
             owner[j] = row
@@ -141,4 +149,3 @@ def assign(
             row = via[end]
             owner[end], paid[end] = row, offer[end]
             end, successor[row] = successor[row], end
-    return successor

@@ -1,9 +1,9 @@
 """Which of the objects present caused an event? A noisy-OR (Pearl, 1988), learned online."""
 
 import numpy as np
-from numba import njit
 
 from pellmell import Array
+from pellmell_parallel.compiled import allocating, loop
 
 FIRST_ODDS = 0.01
 _RELIABILITY = 0.9  # the chance that a cause, when present, brings the event about
@@ -11,13 +11,19 @@ _LEAK = 0.001  # the chance of an event with no cause
 _LEAST, _MOST = 1e-6, 1e3
 
 
-@njit(cache=True)
+@loop
+def clear(odds: Array, cells: Array, action: int) -> None:
+    """Nothing happened, so each (cell, action) is less likely to be a cause."""
+    for cell in cells:
+        odds[cell, action] = max(_LEAST, (1 - _RELIABILITY) * odds[cell, action])
+
+
+@allocating
 def blame(odds: Array, cells: Array, action: int, happened: bool) -> Array:
     """Update each (cell, action)'s odds of being a cause. Returns the rows' shares of the event."""
     shares = np.zeros(len(cells))
     if not happened:
-        for cell in cells:
-            odds[cell, action] = max(_LEAST, (1 - _RELIABILITY) * odds[cell, action])
+        clear(odds, cells, action)
         return shares
     quiet = 1 - _LEAK  # the chance that nothing fires
     for row, cell in enumerate(cells):

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
+from pellmell_parallel.compiled import inlined, loop
 
 
 class Cells:
@@ -22,7 +22,10 @@ class Cells:
 
     def of(self, scene: pm.Scene) -> pm.Array:
         """The cell of each row."""
-        return _cells(scene.objects, scene.context, self._objects, self._context, self._own)
+        objects, context = scene
+        cells = np.empty(len(objects) + 1, np.int32)
+        _cells(objects, context, self._objects, self._context, self._own, cells)
+        return cells
 
     def table(self, what: str, columns: int, fill: float = 0.0) -> pm.Array:
         """An array with a row per cell, if it fits in memory."""
@@ -43,24 +46,23 @@ def _axes(fields: list[tuple[int, pm.Field]], bins: int) -> tuple[pm.Array, int]
     return np.array(rows, dtype=float).reshape(len(rows), 4), math.prod(levels)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _extend(cell: int, value: float, axes: pm.Array, k: int) -> int:
     low, span, levels = axes[k, 1], axes[k, 2], axes[k, 3]
     return cell * int(levels) + int(min(max((value - low) * levels / span, 0.0), levels - 1))
 
 
-@njit(cache=True)
+@loop
 def _cells(
-    objects: pm.Array, context: pm.Array, object_axes: pm.Array, context_axes: pm.Array, own: int
-) -> pm.Array:
+    objects: pm.Array, context: pm.Array, object_axes: pm.Array, context_axes: pm.Array, own: int,
+    cells: pm.Array,
+) -> None:  # fmt: skip
     setting = 0
     for k in range(len(context_axes)):
         setting = _extend(setting, context[k], context_axes, k)
-    cells = np.empty(len(objects) + 1, np.int32)
     for row in range(len(objects)):
         cell = setting
         for k in range(len(object_axes)):
             cell = _extend(cell, objects[row, int(object_axes[k, 0])], object_axes, k)
         cells[row] = cell
     cells[-1] = own + setting
-    return cells

@@ -1,9 +1,9 @@
 """Laurent and Piat's matcher: figure 7 and equation 14."""
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
+from pellmell_matching.compiled import loop
 
 
 class Greedy(pm.Matcher):
@@ -31,22 +31,28 @@ class Greedy(pm.Matcher):
             kind_distance = 1 + sum(field.span for field in fields if field.role == "position")
         by_role = {"position": 1.0, "kind": kind_distance}
         self.weights = np.array([by_role.get(field.role, 0.0) for field in fields])
+        self._lists = np.empty((3, 0), np.int64)  # scratch
 
     def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
-        draws = self.rng.random(2 * len(before.objects))
-        return pm.Match(_pair(before.objects, after.objects, self.weights, draws))
+        old, new = before.objects, after.objects
+        draws, successor = self.rng.random(2 * len(old)), np.empty(len(old), np.int64)
+        if len(old) + len(new) > self._lists.shape[1]:
+            self._lists = np.empty((3, len(old) + len(new)), np.int64)
+        _pair(old, new, self.weights, draws, self._lists, successor)
+        return pm.Match(successor)
 
 
-@njit(cache=True)
-def _pair(old: pm.Array, new: pm.Array, weights: pm.Array, draws: pm.Array) -> pm.Array:
+@loop
+def _pair(
+    old: pm.Array, new: pm.Array, weights: pm.Array, draws: pm.Array, lists: pm.Array,
+    successor: pm.Array,
+) -> None:  # fmt: skip
     forward = len(old) < len(new)
     seekers, partners = (old, new) if forward else (new, old)
-    waiting, free, tied = (
-        np.arange(len(seekers)),
-        np.arange(len(partners)),
-        np.arange(len(partners)),
-    )
-    successor = np.full(len(old), -1)
+    waiting, free, tied = lists[0], lists[1], lists[2]
+    for row in range(len(partners)):
+        waiting[row] = free[row] = row
+    successor[:] = -1
     for turn in range(len(seekers)):
         slot = turn + int(draws[2 * turn] * (len(seekers) - turn))
         seeker, waiting[slot] = waiting[slot], waiting[turn]
@@ -66,4 +72,3 @@ def _pair(old: pm.Array, new: pm.Array, weights: pm.Array, draws: pm.Array) -> p
             successor[seeker] = partner
         else:
             successor[partner] = seeker
-    return successor

@@ -1,13 +1,16 @@
 """A tracker that learns how things move, and how far to trust the detector."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 import pellmell as pm
-from pellmell_matching import tracking
 from pellmell_matching.geometry import gate_radii, kind_column, units
+from pellmell_matching.tracker import model, routes
+from pellmell_matching.tracker.learning import learn
+from pellmell_matching.tracker.tracking import track
 
 _MAX_CLASSES = 1024
 
@@ -23,8 +26,9 @@ class Motion(pm.Matcher):
     move, net of the agent's) and how long it has been `still` (-1 if it is new).
 
     It also watches the detector, kind by kind. Where lost objects come straight back it carries
-    them forward; where new objects rarely last it marks them with `doubt`; and where continuous
-    positions jitter it smooths them. On clean input none of these switches on.
+    them forward, on a grid along routes learned from those it sees; where new objects rarely last
+    it marks them with `doubt`; and where continuous positions jitter it smooths them. On clean
+    input none of these switches on.
     """
 
     @pm.options
@@ -48,7 +52,7 @@ class Motion(pm.Matcher):
 
     options: Options
     offers = ("keeps-kinds", "gated", "recovers-shift")
-    remembers = ("drift", "habits", "ego", "lost")
+    remembers = ("drift", "habits", "ego", "lost", "routes")
 
     def setup(self) -> None:
         schema, options = self.schema, self.options
@@ -64,7 +68,10 @@ class Motion(pm.Matcher):
         classes, kinds = self._classes()
         anchors = [index for index, field in enumerate(schema.context) if field.role == "position"]
         carry = -1 if options.carry is None else options.carry
-        settings = (kind_column(schema), carry, options.confirm, options.smooth, not options.gate)
+        grid = all(field.integer for field in self._positions)
+        settings = (
+            kind_column(schema), carry, options.confirm, options.smooth, not options.gate, grid,
+        )  # fmt: skip
         self._layout = (
             np.array(settings, dtype=np.int64),
             np.array(axes, dtype=float).reshape(len(axes), 6),
@@ -77,7 +84,7 @@ class Motion(pm.Matcher):
         )
         pm.check_memory("the motion model", math.prod(shape), "declare fewer position fields")
         self.drift = np.zeros(shape)  # the last column counts pairs; the last action is "any"
-        self.habits = np.tile(tracking.FIRST_HABITS, (kinds, 1))
+        self.habits = np.tile(model.FIRST_HABITS, (kinds, 1))
         self.ego = np.zeros((len(schema.context), len(axes) + 1))
         # A first guess, worth a few steps: a range twice the agent's own is relative to it.
         # Evidence alone can mislead, since a row of bricks looks the same one cell along.
@@ -85,7 +92,10 @@ class Motion(pm.Matcher):
         for axis, (anchor, field) in enumerate(zip(anchors, self._positions, strict=False)):
             if field.low < 0 and field.span > 1.5 * schema.context[anchor].span:
                 self.ego[anchor, axis] = -5.0
-        self.lost = np.zeros((0, len(axes) + 1))
+        self.lost, self._lost = np.zeros((0, len(axes) + 1)), np.zeros((16, len(axes) + 1))
+        self.routes = np.zeros((0, len(axes) + 1, routes.OUTCOMES), np.float32)
+        self._discrete, self._grid = schema.action_count > 0, grid
+        self._make_room(0)
 
     def _classes(self) -> tuple[list[tuple[int, int, int]], int]:
         """The (column, low, levels) of the fields that make a class, and the number of kinds."""
@@ -113,28 +123,59 @@ class Motion(pm.Matcher):
         return (
             *headings,
             *notes,
-            pm.Field("track.still", -1, tracking.LONGEST_STILL, "motion", integer=True),
-            pm.Field("track.age", 0, tracking.OLDEST, "memory", integer=True),
+            pm.Field("track.still", -1, model.LONGEST_STILL, "motion", integer=True),
+            pm.Field("track.age", 0, model.OLDEST, "memory", integer=True),
             pm.Field("track.missed", 0, 100, "memory", integer=True),
             pm.Field("track.doubt", 0, 1, "doubt", integer=True),
         )
 
     def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+        (old, old_context), (new, new_context) = before, after
         if not self._positions:
-            return pm.Match(np.full(len(before.objects), -1))
-        successor, tracked = tracking.track(
-            *before, *after, self._slot(action), action is None,
-            *self._layout, self.drift, self.habits, self.ego,
+            return pm.Match(np.full(len(old), -1))
+        most = len(old) + len(new)
+        if most > self._room:
+            self._make_room(2 * most)
+        successor, tracked = np.empty(len(old), np.int64), np.empty((most, old.shape[1]))
+        first = action is None
+        rows = track(
+            old, old_context, new, new_context, action if self._discrete and not first else -1,
+            first, *self._arrays, successor, tracked,
         )  # fmt: skip
-        return pm.Match(successor, tracked)
+        return pm.Match(successor, tracked[:rows])
 
     def learn(self, step: pm.Step) -> None:
-        if self._positions:
-            self.lost = tracking.learn(
-                *step.before.scene, *step.after.scene, self._slot(step.action), step.successor,
-                self.lost[:0] if step.first else self.lost,
-                *self._layout, self.drift, self.habits, self.ego,
-            )  # fmt: skip
+        if not self._positions:
+            return
+        (old, old_context), (new, new_context) = step.before.scene, step.after.scene
+        if len(old) + len(new) > self._room:
+            self._make_room(len(old) + len(new))
+        losses = learn(
+            old, old_context, new, new_context, step.action if self._discrete else -1,
+            *self._arrays, step.successor, self.lost[:0] if step.first else self.lost, self._lost,
+        )  # fmt: skip
+        if losses or len(self.lost):
+            self.lost = self._lost[:losses].copy()
+            if self._grid and not len(self.routes):
+                self._watch_for_misses()
 
-    def _slot(self, action: pm.Action) -> int:
-        return -1 if action is None or isinstance(action, np.ndarray) else int(action)
+    def _watch_for_misses(self) -> None:
+        if max(self.habits[:, model.RETURNS].tolist()) > model.OFTEN_BACK:
+            self.routes = np.zeros((routes.SLOTS, *self.routes.shape[1:]), np.float32)
+            self._make_room(self._room)
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore({"routes": self.routes, **state})  # a checkpoint of 0.1 has none
+        self._make_room(0)
+
+    def _make_room(self, objects: int) -> None:
+        """Gather what the compiled loops take, with scratch arrays for so many objects."""
+        self._room, axes = objects, len(self._positions)
+        points, integers = (
+            np.empty((3, objects + 8, axes)),
+            np.empty(10 * objects + axes + 8, np.int64),
+        )
+        weights = self.routes if len(self.routes) else None
+        self._arrays = (
+            *self._layout, self.drift, self.habits, self.ego, weights, points, integers,
+        )  # fmt: skip

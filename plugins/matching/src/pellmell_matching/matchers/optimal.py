@@ -40,7 +40,9 @@ class Optimal(pm.Matcher):
     def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
         old, new = self._points(before.objects), self._points(after.objects)
         count = len(before.objects)
-        return pm.Match(assign(*old, *new, np.ones(count), np.zeros(count), np.full(count, -1)))
+        successor = np.full(count, -1)
+        assign(*old, *new, np.ones(count), np.zeros(count), successor)
+        return pm.Match(successor)
 
     def _points(self, objects: pm.Array) -> tuple[pm.Array, pm.Array]:
         kinds = objects[:, self.kind_column] if self.kind_column >= 0 else np.zeros(len(objects))

@@ -4,11 +4,11 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
-from pellmell_parallel.causes import FIRST_ODDS, blame
+from pellmell_parallel.causes import FIRST_ODDS, blame, clear
 from pellmell_parallel.cells import Cells
+from pellmell_parallel.compiled import loop
 
 BINS_HELP = "Bins for each continuous field, in the attributor's own tables."
 
@@ -34,14 +34,18 @@ class PerObject(pm.Attributor):
 
     @abstractmethod
     def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
-        """The reward of each old row; NaN for a row that gets no lesson."""
+        """A new array with the reward of each old row; NaN for a row that gets no lesson."""
 
     def attribute(self, step: pm.Step, belief: pm.Belief) -> pm.Lessons:
         cells = self.cells.of(step.before.scene)
         earned = self.split(step, cells, belief)
-        before, after, rewards = _lessons(earned, step.successor, step.after.rows)
-        guilt = blame(self.hazard, cells, step.action, step.terminated)
-        if step.terminated and len(rewards):
+        before, after = np.empty(len(cells), np.int64), np.empty(step.after.rows, np.int64)
+        rewards = earned[: _lessons(earned, step.successor, before, after)]
+        if not step.terminated:
+            clear(self.hazard, cells, step.action)
+            return pm.Lessons(before, after, rewards)
+        guilt = blame(self.hazard, cells, step.action, True)
+        if len(rewards):
             future, goes_on = np.zeros(len(rewards)), after >= 0
             future[after[goes_on]] = self.discount * belief.q(step.after).max(axis=1)[goes_on]
             guilt = guilt[before >= 0]
@@ -50,16 +54,14 @@ class PerObject(pm.Attributor):
         return pm.Lessons(before, after, rewards)
 
 
-@njit(cache=True)
-def _lessons(
-    earned: pm.Array, successor: pm.Array, new_rows: int
-) -> tuple[pm.Array, pm.Array, pm.Array]:
-    before, after = np.full(len(earned), -1), np.full(new_rows, -1)
-    rewards, count = np.empty(len(earned)), 0
+@loop
+def _lessons(earned: pm.Array, successor: pm.Array, before: pm.Array, after: pm.Array) -> int:
+    """Label the rows, and move each lesson's reward to the front of `earned`. Returns how many."""
+    before[:], after[:], count = -1, -1, 0
     for row in range(len(earned)):
         if not np.isnan(earned[row]):
-            following = successor[row] if row < len(successor) else new_rows - 1
+            following = successor[row] if row < len(successor) else len(after) - 1
             if following >= 0:
                 after[following] = count
-            before[row], rewards[count], count = count, earned[row], count + 1
-    return before, after, rewards[:count]
+            before[row], earned[count], count = count, earned[row], count + 1
+    return count

@@ -1,10 +1,10 @@
 """Laurent and Piat's attributor: figure 8."""
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
 from pellmell_parallel.attributors.per_object import BINS_HELP, PerObject
+from pellmell_parallel.compiled import allocating, loop
 
 
 class Rank(PerObject):
@@ -28,42 +28,56 @@ class Rank(PerObject):
     remembers = ("hazard",)
 
     def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
-        earned, dropped = _rank(
+        earned = self.rng.random(len(cells))
+        dropped = _rank(
             belief.q(step.before), belief.q(step.after), step.successor, step.action,
             step.rewards, self.discount, self.options.vanished or step.terminated,
-            self.rng.random(len(cells)),
+            np.empty(len(cells), np.int64), earned,
         )  # fmt: skip
         if dropped:
             self.count("dropped_rewards", dropped)
         return earned
 
 
-@njit(cache=True)
+@loop
 def _rank(
     q_before: pm.Array, q_after: pm.Array, successor: pm.Array, action: int,
-    rewards: pm.Array, discount: float, vanished: bool, draws: pm.Array,
-) -> tuple[pm.Array, int]:  # fmt: skip
-    rows, pairs = np.zeros(len(successor), np.int64), 0
+    rewards: pm.Array, discount: float, vanished: bool, rows: pm.Array, earned: pm.Array,
+) -> int:  # fmt: skip
+    """Turn `earned` from a random draw for each row into its reward. Returns the dropped count."""
+    pairs = 0
     for row in range(len(successor)):
         if successor[row] >= 0 or vanished:
-            slot = int(draws[row] * (pairs + 1))  # shuffled, so that the stable sort breaks ties
+            slot = int(earned[row] * (pairs + 1))  # shuffled, so that the stable sort breaks ties
             rows[pairs] = rows[slot]
             rows[slot], pairs = row, pairs + 1
-    expected = np.empty(pairs)
-    for k in range(pairs):
-        following = successor[rows[k]]
-        future = q_after[following].max() if following >= 0 else 0.0
-        expected[k] = q_before[rows[k], action] - discount * future
-    order = np.argsort(expected, kind="mergesort")
+    earned[:] = np.nan
+    for row in rows[:pairs]:
+        future = 0.0 if successor[row] < 0 else -np.inf
+        for following in range(q_after.shape[1] if successor[row] >= 0 else 0):
+            future = max(future, q_after[successor[row], following])
+        earned[row] = q_before[row, action] - discount * future
+    for reward in rewards:
+        if reward:  # zeros can go out in any order
+            _sort(rows[:pairs], earned)
+            break
 
     # Rewards come sorted. Hand them out from both ends, the largest in size first.
-    earned = np.full(len(q_before), np.nan)
     low, high, bottom, top = 0, len(rewards) - 1, 0, pairs - 1
     while bottom <= top:
         if low <= high and -rewards[low] > rewards[high]:
-            earned[rows[order[bottom]]] = rewards[low]
+            earned[rows[bottom]] = rewards[low]
             low, bottom = low + 1, bottom + 1
         else:
-            earned[rows[order[top]]] = rewards[high] if low <= high else 0.0
+            earned[rows[top]] = rewards[high] if low <= high else 0.0
             high, top = high - 1, top - 1
-    return earned, int(np.count_nonzero(rewards[low : max(low, high + 1)]))
+    dropped = 0
+    for left in range(low, high + 1):
+        dropped += rewards[left] != 0
+    return dropped
+
+
+@allocating
+def _sort(rows: pm.Array, keys: pm.Array) -> None:
+    for slot, row in enumerate(rows[np.argsort(keys[rows], kind="mergesort")]):
+        rows[slot] = row

@@ -7,7 +7,6 @@ import numpy as np
 import pellmell as pm
 from pellmell_parallel.filters import td_loops
 
-_NO_DRAWS = np.zeros(0)
 _NEARLY_GREEDY = 0.2  # the share of recent actions that may stray
 
 
@@ -90,6 +89,7 @@ class TemporalDifference(pm.Filter):
         self.open = np.zeros(0, np.int64)  # per row of the latest scene, its record or -1
         self.straying = 1.0
         self._slots = np.zeros(parameterization.feature_count, np.int32)
+        self._links, self._scratch = np.zeros((4, 0), np.int64), np.zeros(0)
         self._settings = np.array([
             self.discount, options.step_size, options.trace, options.sharing, options.replays,
             options.stretch, self.schema.action_count, options.bootstrap == "taken", kept,
@@ -97,30 +97,31 @@ class TemporalDifference(pm.Filter):
         ])  # fmt: skip
 
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
+        before, action, after, _, _, _, terminated, truncated, first, greedy = step
         options = self.options
-        follow = belief.choices(step.after).best(self.rng) if options.bootstrap == "fused" else -1
-        draws = _NO_DRAWS
-        if options.replays:
-            draws = self.rng.random(len(lessons.reward) * options.replays // options.stretch + 2)
-        self.straying += 0.005 * ((not step.greedy) - self.straying)
-        old, new = step.before.code, step.after.code
-        while True:
-            opened = td_loops.update(
-                old.indices, old.values, new.indices, new.values, *lessons, step.action, follow,
-                step.greedy, self.straying < _NEARLY_GREEDY,
-                step.first, step.terminated or step.truncated, draws,
-                self._settings, self.mean, self.visits, self._slots, self.open,
-                self.records, self.rewards, self.indices, self.amounts, self.cursor,
-            )  # fmt: skip
-            if len(opened):
-                self.open = opened
-                return
-            self._grow(step)
+        follow = belief.choices(after).best(self.rng) if options.bootstrap == "fused" else -1
+        draw = self.rng.random() if options.replays else 0.0
+        self.straying += 0.005 * ((not greedy) - self.straying)
+        (old, old_values), (new, new_values) = before.code, after.code
+        (old_labels, new_labels, rewards), now_open = lessons, np.empty(len(new), np.int64)
+        while not td_loops.update(
+            old, old_values, new, new_values, old_labels, new_labels, rewards, action, follow,
+            greedy, self.straying < _NEARLY_GREEDY, first, terminated or truncated, draw,
+            self._settings, self.mean, self.visits, self._slots, self._links, self._scratch,
+            self.open, now_open,
+            self.records, self.rewards, self.indices, self.amounts, self.cursor,
+        ):  # fmt: skip
+            self._grow(max(len(old) + len(new), len(rewards)), old.size + new.size)
+        self.open = now_open
 
-    def _grow(self, step: pm.Step) -> None:
-        """Double whichever ring is full. A ring repeated twice holds the same items."""
+    def _grow(self, rows: int, entries: int) -> None:
+        """Enlarge whatever is full. A ring repeated twice holds the same items."""
+        floats = self.schema.action_count + entries
+        if rows > self._links.shape[1] or floats > len(self._scratch):
+            self._links, self._scratch = np.zeros((4, 2 * rows), np.int64), np.zeros(2 * floats)
+            return
         held = self.cursor[td_loops.NEWEST] - self.cursor[td_loops.OLDEST]
-        full = held + step.before.rows + step.after.rows > len(self.records)
+        full = held + rows > len(self.records)
         for name in ("records", "rewards") if full else ("indices", "amounts"):
             ring = getattr(self, name)
             setattr(self, name, np.resize(ring, (max(256, 2 * len(ring)), *ring.shape[1:])))

@@ -1,9 +1,9 @@
 """Hashed tile coding (Albus, 1975), one set of tilings for each object."""
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
+from pellmell_parallel.compiled import inlined, loop
 from pellmell_parallel.sparse import SparseLinear
 from pellmell_parallel.tilings import Cut, tilings
 
@@ -54,12 +54,20 @@ class Tiles(SparseLinear):
             int(schema.columns("doubt").max(initial=-1)),
             options.bits,
         )
+        self._width = max(len(of_objects), len(of_scene))
+        self._hashes = np.empty((len(cuts) + 2, 0), np.uint64)  # scratch
 
     def basis(self, actions: pm.Array) -> pm.Array:
         return np.column_stack([super().basis(actions), np.ones(len(actions))])
 
     def encode(self, scene: pm.Scene) -> pm.Features:
-        return pm.Features(*_encode(scene.objects, scene.context, *self._layout))
+        objects, context = scene
+        shape = (len(objects) + 1, self._width)
+        if shape[0] > self._hashes.shape[1]:
+            self._hashes = np.empty((len(self._hashes), 2 * shape[0]), np.uint64)
+        indices, values = np.zeros(shape, np.int32), np.zeros(shape)
+        _encode(objects, context, *self._layout, self._hashes, indices, values)
+        return pm.Features(indices, values)
 
 
 def _strides(schema: pm.Schema, cuts: list[Cut]) -> pm.Array:
@@ -79,25 +87,23 @@ def _strides(schema: pm.Schema, cuts: list[Cut]) -> pm.Array:
     return np.array([strides.get(cut, 0) for cut in cuts], np.int64)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _mix(key: np.uint64) -> np.uint64:
     """The first round of SplitMix64."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     return key ^ (key >> np.uint64(27))
 
 
-@njit(cache=True)
+@loop
 def _encode(
     objects: pm.Array, context: pm.Array,
     cuts: pm.Array, strides: pm.Array, members: pm.Array, starts: pm.Array,
     per_object: int, doubt: int, bits: int,
-) -> tuple[pm.Array, pm.Array]:  # fmt: skip
+    hashes: pm.Array, indices: pm.Array, values: pm.Array,
+) -> None:  # fmt: skip
     count, width = objects.shape
-    per_scene = len(starts) - 1 - per_object
-    indices = np.zeros((count + 1, max(per_object, per_scene)), np.int32)
-    values = np.zeros(indices.shape)
+    hashes[:, count] = 0
     # Each cut is hashed once for all rows; a tiling's key is the sum of its cuts' hashes.
-    hashes = np.zeros((len(cuts), count + 1), np.uint64)
     for k in range(len(cuts)):
         column, low, scale, offset = int(cuts[k, 0]), cuts[k, 1], 1 / cuts[k, 2], cuts[k, 3]
         salt = np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -106,7 +112,7 @@ def _encode(
             tile = min(cuts[k, 4], max(-cuts[k, 4], np.floor((value - low) * scale + offset)))
             number = np.uint64(np.int64(tile))
             hashes[k, row] = number * np.uint64(strides[k]) if strides[k] else _mix(salt + number)
-    keys, places = np.empty(count + 1, np.uint64), np.empty(count + 1, np.uint64)
+    keys, places = hashes[-1, : count + 1], hashes[-2, : count + 1]
     mask = np.uint64(2**bits - 1)
     for tiling in range(len(starts) - 1):
         keys[:], places[:] = 2 * tiling + 2, 0
@@ -121,4 +127,3 @@ def _encode(
                 key = _mix(keys[row] + np.uint64(doubted)) * np.uint64(0x94D049BB133111EB)
                 index = ((key >> np.uint64(64 - bits)) + places[row]) & mask
                 indices[row, slot], values[row, slot] = index, 1.0
-    return indices, values

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
+from numba import njit
 
 import pellmell as pm
 from pellmell_worlds.environments.maze_layouts import DEAD_ENDS, Cell, Layout, parse
@@ -96,7 +97,6 @@ class Maze(pm.Environment):
     def _index(self) -> None:
         cells = enumerate(self.things[:, :2].astype(int).tolist())
         self._at = {(x, y): row for row, (x, y) in cells if row not in (self.eaten, self.absent)}
-        self._visible, self._offset = np.ascontiguousarray(self.things[:, :3]), np.zeros(3)
         self._rows = np.flatnonzero(np.arange(len(self.things)) != self.absent)
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -139,8 +139,9 @@ class Maze(pm.Environment):
     def _scene(self) -> pm.Scene:
         self.shown = self._rows.copy()
         self.rng.shuffle(self.shown)
-        self._offset[0], self._offset[1] = self.mouse
-        return pm.Scene(self._visible.take(self.shown, 0) - self._offset)
+        objects = np.empty((len(self.shown), 3))
+        _look(self.things, self.shown, self.mouse[0], self.mouse[1], objects)
+        return pm.Scene(objects)
 
     def truth(self) -> pm.Truth:
         earners = np.array([self.earner] if self.earner >= 0 else [], np.int64)
@@ -162,3 +163,10 @@ class Maze(pm.Environment):
                     queue.append((cell, move))
                     harmless = move
         return harmless
+
+
+@njit(cache=True)
+def _look(things: pm.Array, shown: pm.Array, x: int, y: int, objects: pm.Array) -> None:
+    for row, thing in enumerate(shown):
+        objects[row, 0], objects[row, 1] = things[thing, 0] - x, things[thing, 1] - y
+        objects[row, 2] = things[thing, 2]

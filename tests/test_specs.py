@@ -86,3 +86,7 @@ def test_a_huge_spec_is_refused(tmp_path):
 def test_a_mix_that_cannot_work_is_refused_at_assembly(layer, message):
     with pytest.raises(pm.PellmellError, match=message):
         pm.Agent(pm.make_environment("maze").schema, layer)
+
+
+def test_a_typed_number_needs_no_leading_zero():
+    assert pm.parse_settings(["a=.5", "b=-.25", "c=./x"]) == {"a": 0.5, "b": -0.25, "c": "./x"}

@@ -138,3 +138,25 @@ def test_positions_are_smoothed_only_where_they_jitter(noise):
         stream.see(true + rng.normal(0, noise, true.shape))
         errors.append(stream.scene.objects[:8, :2] - true)
     assert np.std(errors[300:]) <= 0.75 * noise + 1e-9
+
+
+def test_objects_that_outrun_the_gate_show_that_positions_are_pixels():
+    stream, restored = Stream(), Stream()
+    for t in range(100):
+        scene = [[-400, -400], [400, 400], [8 * t - 400, 0], [0, 400 - 7 * t]]
+        successors = stream.see(scene)
+    assert successors == [0, 1, 2, 3]
+    assert stream.column("x.heading") == [0, 0, 2, 0]
+    assert not any(stream.column("track.doubt"))
+    restored.matcher.restore(stream.matcher.state())
+    restored.see([[0, 0]])
+    assert restored.see([[10, 0]]) == [0]
+
+
+@pytest.mark.parametrize("spread", [20, 500])
+def test_false_objects_on_a_large_grid_are_not_taken_for_fast_ones(spread):
+    stream, rng = Stream(), np.random.default_rng(0)
+    for _ in range(1500):
+        stream.see([*ROW, *rng.integers(-spread, spread, (4, 2))])
+    stream.see([[100, 100]])
+    assert stream.see([[110, 100]])[0] != 0

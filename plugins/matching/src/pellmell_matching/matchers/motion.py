@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import pellmell as pm
+from pellmell_matching import pixels
 from pellmell_matching.geometry import gate_radii, kind_column, units
 from pellmell_matching.tracker import model, routes
 from pellmell_matching.tracker.learning import learn
@@ -28,7 +29,8 @@ class Motion(pm.Matcher):
     It also watches the detector, kind by kind. Where lost objects come straight back it carries
     them forward, on a grid along routes learned from those it sees; where new objects rarely last
     it marks them with `doubt`; and where continuous positions jitter it smooths them. On clean
-    input none of these switches on.
+    input none of these switches on. An integer position with more than 64 values counts as cells
+    until objects are seen to outrun that gate, and from then on as pixels, which are continuous.
     """
 
     @pm.options
@@ -36,7 +38,8 @@ class Motion(pm.Matcher):
         gate: float | None = pm.option(
             None,
             "The farthest from its prediction that an object is found, in the position fields' "
-            "units. Unset: 2.9 cells, or a quarter of a continuous field's range; less in a crowd.",
+            "units. Unset: 2.9 cells, or a quarter of the range for pixels and continuous fields; "
+            "less in a crowd.",
             at_least=1e-12,
             examples=(0.5, 2.0),
         )
@@ -52,31 +55,21 @@ class Motion(pm.Matcher):
 
     options: Options
     offers = ("keeps-kinds", "gated", "recovers-shift")
-    remembers = ("drift", "habits", "ego", "lost", "routes")
+    remembers = ("drift", "habits", "ego", "lost", "routes", "box", "outrun")
 
     def setup(self) -> None:
         schema, options = self.schema, self.options
-        positions = schema.columns("position")
-        self._radii = gate_radii(schema, options.gate)
-        self._positions = [schema.objects[column] for column in positions]
-        axes = [
-            (column, field.low, field.high, field.integer, radius, unit)
-            for column, field, radius, unit in zip(
-                positions, self._positions, self._radii, units(schema), strict=True
-            )
+        self._columns = schema.columns("position")
+        self._positions = axes = [schema.objects[column] for column in self._columns]
+        self._fastest = [
+            max(1, math.floor(radius)) if field.integer else min(radius, field.span)
+            for field, radius in zip(axes, gate_radii(schema, options.gate), strict=True)
         ]
+        self._wide = np.array([f.integer and f.levels > pixels.WIDE for f in axes], dtype=bool)
+        self._discrete = schema.action_count > 0
         classes, kinds = self._classes()
+        self._class_fields = np.array(classes, dtype=np.int64).reshape(len(classes), 3)
         anchors = [index for index, field in enumerate(schema.context) if field.role == "position"]
-        carry = -1 if options.carry is None else options.carry
-        grid = all(field.integer for field in self._positions)
-        settings = (
-            kind_column(schema), carry, options.confirm, options.smooth, not options.gate, grid,
-        )  # fmt: skip
-        self._layout = (
-            np.array(settings, dtype=np.int64),
-            np.array(axes, dtype=float).reshape(len(axes), 6),
-            np.array(classes, dtype=np.int64).reshape(len(classes), 3),
-        )
         shape = (
             math.prod(levels for *_, levels in classes),
             schema.action_count + 1,
@@ -94,8 +87,10 @@ class Motion(pm.Matcher):
                 self.ego[anchor, axis] = -5.0
         self.lost, self._lost = np.zeros((0, len(axes) + 1)), np.zeros((16, len(axes) + 1))
         self.routes = np.zeros((0, len(axes) + 1, routes.OUTCOMES), np.float32)
-        self._discrete, self._grid = schema.action_count > 0, grid
-        self._make_room(0)
+        low, high = pm.bounds(axes)
+        self.box = np.array([high[self._wide], low[self._wide]])  # grows round the objects seen
+        self.outrun = 0.0
+        self._lay_out()
 
     def _classes(self) -> tuple[list[tuple[int, int, int]], int]:
         """The (column, low, levels) of the fields that make a class, and the number of kinds."""
@@ -112,8 +107,7 @@ class Motion(pm.Matcher):
         if not self._positions:
             return ()
         headings, notes = [], []
-        for field, radius in zip(self._positions, self._radii, strict=True):
-            most = max(1, math.floor(radius)) if field.integer else min(radius, field.span)
+        for field, most in zip(self._positions, self._fastest, strict=True):
             headings.append(pm.Field(f"{field.name}.heading", -most, most, "motion", field.integer))
         for note in ("velocity", "surprise"):
             notes += [
@@ -158,14 +152,53 @@ class Motion(pm.Matcher):
             self.lost = self._lost[:losses].copy()
             if self._grid and not len(self.routes):
                 self._watch_for_misses()
+        if self._undecided:
+            self._watch_for_pixels(old, new, step.successor)
 
     def _watch_for_misses(self) -> None:
         if max(self.habits[:, model.RETURNS].tolist()) > model.OFTEN_BACK:
             self.routes = np.zeros((routes.SLOTS, *self.routes.shape[1:]), np.float32)
             self._make_room(self._room)
 
+    def _watch_for_pixels(self, old: pm.Array, new: pm.Array, successor: pm.Array) -> None:
+        lost = (successor < 0) & (old[:, model.AGE] == 0)
+        if not lost.any() or not len(new):
+            return
+        columns, kind = self._columns[self._wide], kind_column(self.schema)
+        lost, born = (
+            np.column_stack([rows[:, kind] * (kind >= 0), rows[:, columns]])
+            for rows in (old[lost], new[new[:, model.AGE] == 0])
+        )
+        self.box[0] = np.minimum(self.box[0], new[:, columns].min(axis=0))
+        self.box[1] = np.maximum(self.box[1], new[:, columns].max(axis=0))
+        self.outrun = pixels.near_misses(self.outrun, lost, born, self.box[1] - self.box[0])
+        if self.outrun > pixels.EVIDENT:
+            self.habits[:], self.routes = model.FIRST_HABITS, self.routes[:0].copy()
+            self._lay_out()
+
     def restore(self, state: Mapping[str, Any]) -> None:
-        super().restore({"routes": self.routes, **state})  # a checkpoint of 0.1 has none
+        later = {name: getattr(self, name) for name in ("routes", "box", "outrun")}
+        super().restore({**later, **state})  # a checkpoint of 0.1.0 lacks these
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        """Describe the options and the axes to the compiled loops."""
+        options, fields = self.options, self._positions
+        in_pixels = self._wide & (self.outrun > pixels.EVIDENT)
+        cells = np.array([field.integer for field in fields], dtype=bool) & ~in_pixels
+        self._grid = bool(cells.all())
+        self._undecided = options.gate is None and self._wide.any() and not in_pixels.any()
+        carry = -1 if options.carry is None else options.carry
+        settings = (
+            kind_column(self.schema), carry, options.confirm, options.smooth, not options.gate,
+            self._grid,
+        )  # fmt: skip
+        axes = np.column_stack([
+            self._columns, *pm.bounds(fields), [field.integer for field in fields], cells,
+            gate_radii(self.schema, options.gate, in_pixels), units(self.schema, in_pixels),
+            self._fastest,
+        ])  # fmt: skip
+        self._layout = np.array(settings, dtype=np.int64), axes.astype(float), self._class_fields
         self._make_room(0)
 
     def _make_room(self, objects: int) -> None:

@@ -5,6 +5,7 @@ from pellmell_matching.compiled import loop
 from pellmell_matching.tracker import routes
 from pellmell_matching.tracker.model import (
     AGE,
+    CELLS,
     COLUMN,
     DOUBT,
     GAIN,
@@ -18,7 +19,6 @@ from pellmell_matching.tracker.model import (
     SPEED,
     STILL,
     SURVIVES,
-    WHOLE,
     Model,
     class_of,
     clip,
@@ -140,7 +140,7 @@ def _look_for(
                 apart = 0.0
                 for k in range(len(axes)):
                     gap = new[j, int(axes[k, COLUMN])] - shift[k] - lost[i, 1 + k]
-                    apart += (gap / (1.0 if axes[k, WHOLE] else axes[k, RADIUS] / 4)) ** 2
+                    apart += (gap / (1.0 if axes[k, CELLS] else axes[k, RADIUS] / 4)) ** 2
                 back |= apart < 0.81
         habits = model.habits[int(lost[i, 0]) % len(model.habits)]
         habits[RETURNS] += _RETURNS_STEP * (back - habits[RETURNS])

@@ -14,7 +14,8 @@ from pellmell import Array
 from pellmell_matching.compiled import inlined, loop
 
 KIND_COLUMN, CARRY, CONFIRM, SMOOTH, SHRINK, GRID = range(6)  # settings
-COLUMN, LOW, HIGH, WHOLE, RADIUS, UNIT = range(6)  # of an axis
+# Of an axis. Cells and pixels are both WHOLE numbers; FASTEST bounds the heading.
+COLUMN, LOW, HIGH, WHOLE, CELLS, RADIUS, UNIT, FASTEST = range(8)
 STILL, AGE, MISSED, DOUBT = range(-4, 0)  # a tracked row's last columns
 
 # Running means for each kind. Lengths are in gate radii.
@@ -67,7 +68,7 @@ def class_of(objects: Array, row: int, model: Model) -> int:
 def momentum(habits: Array, model: Model) -> float:
     """On a grid it is all or nothing: the likeliest cell matters, not the mean."""
     share = min(1.0, max(0.0, habits[PERSISTENCE] / (habits[SPEED] + 1e-30)))
-    return float(share > 0.5 if model.axes[0, WHOLE] else share)
+    return float(share > 0.5 if model.axes[0, CELLS] else share)
 
 
 @inlined

@@ -7,9 +7,11 @@ from pellmell_matching.compiled import inlined, loop
 from pellmell_matching.tracker import formations, pairing, routes
 from pellmell_matching.tracker.model import (
     AGE,
+    CELLS,
     COLUMN,
     CONFIRM,
     DOUBT,
+    FASTEST,
     GAIN,
     HIGH,
     LASTS,
@@ -107,17 +109,18 @@ def _follow(
     for k in range(count):
         column, radius, whole = int(axes[k, COLUMN]), axes[k, RADIUS], axes[k, WHOLE]
         span, position = axes[k, HIGH] - axes[k, LOW], expected[k] * radius
-        gain = max(habits[GAIN], young) if model.settings[SMOOTH] and not whole else 1.0
+        gain = max(habits[GAIN], young) if model.settings[SMOOTH] and not axes[k, CELLS] else 1.0
         if carried:
             believed = np.rint(forecast[k] * radius) if whole else forecast[k] * radius
-            surprise = believed - position if whole else 0.0
+            surprise = believed - position if axes[k, CELLS] else 0.0
         else:
             surprise = row[column] - position
             believed = position + gain * surprise if gain < 1 else row[column]
-        row[column] = min(axes[k, HIGH], max(axes[k, LOW], believed))
+        row[column] = min(
+            axes[k, HIGH], max(axes[k, LOW], np.rint(believed) if whole else believed)
+        )
         velocity = kept * old[width + count + k] + max(gain**2 / (2 - gain), young) * surprise
-        most = max(1.0, np.floor(radius)) if whole else min(radius, span)
-        heading = clip(row[column] - old[column] - shift[k], most)
+        heading = clip(row[column] - old[column] - shift[k], axes[k, FASTEST])
         row[width + k] = np.rint(heading) if whole else heading
         row[width + count + k] = clip(velocity, span)
         row[width + 2 * count + k] = clip(surprise, span)

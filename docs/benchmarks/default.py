@@ -27,11 +27,28 @@ def longer() -> None:
 def detector() -> None:
     """The clean scores are those of rivals.py."""
     row("100,000 frames", *GAMES, "geometric mean")
-    for fault in ("detector.missed=0.2", "detector.false_objects=5"):
+    for fault in ("detector.missed=0.2", "detector.false_objects=5", "detector.noise=0.35"):
         runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
         row(fault, *scores, geometric_mean(scores))
 
 
+def coping() -> None:
+    """Each of the matcher's remedies, on and off. Forage's positions are continuous."""
+    row("reward per step", "with the remedy", "without")
+    for task, off in (
+        ("maze steps=40000 detector.missed=0.2", "matcher.carry=0"),
+        ("maze steps=40000 detector.false_objects=5", "matcher.confirm=false"),
+        ("forage steps=40000 detector.noise=0.06", "matcher.smooth=false"),
+    ):
+        runs = [run(words, seeds=SEEDS) for words in (task, f"{task} {off}")]
+        row(task, *(results.metrics["reward_per_step"].mean for results in runs))
+
+
+def highway() -> None:
+    """With the default's own discount, in place of the preset's."""
+    print(run("highway discount=0.97", seeds=SEEDS))
+
+
 if __name__ == "__main__":
-    main(maze, minigrid, longer, detector)
+    main(maze, minigrid, longer, detector, coping, highway)

@@ -160,3 +160,9 @@ def test_false_objects_on_a_large_grid_are_not_taken_for_fast_ones(spread):
         stream.see([*ROW, *rng.integers(-spread, spread, (4, 2))])
     stream.see([[100, 100]])
     assert stream.see([[110, 100]])[0] != 0
+
+
+def test_an_untracked_scene_is_refused_as_the_one_before():
+    scene = pm.Scene(np.zeros((1, 2)), np.zeros(0))
+    with pytest.raises(pm.PellmellError, match="`tracked` of the previous match"):
+        Stream().matcher.match(scene, 0, scene)

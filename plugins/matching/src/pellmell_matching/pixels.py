@@ -8,7 +8,7 @@ import numpy as np
 
 from pellmell import Array
 
-WIDE = 64  # an integer with more levels may be in pixels
+WIDE = 24  # with fewer levels, whatever outruns the gate is no nearer than chance
 EVIDENT = 0.35  # the share of such near misses that settles it
 _CHANCE = 0.1  # their share if new objects fall anywhere
 _STEP_SIZE, _MOST = 0.01, 8

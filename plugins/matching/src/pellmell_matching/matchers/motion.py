@@ -29,7 +29,7 @@ class Motion(pm.Matcher):
     It also watches the detector, kind by kind. Where lost objects come straight back it carries
     them forward, on a grid along routes learned from those it sees; where new objects rarely last
     it marks them with `doubt`; and where continuous positions jitter it smooths them. On clean
-    input none of these switches on. An integer position with more than 64 values counts as cells
+    input none of these switches on. An integer position with more than 24 values counts as cells
     until objects are seen to outrun that gate, and from then on as pixels, which are continuous.
     """
 
@@ -66,7 +66,10 @@ class Motion(pm.Matcher):
             for field, radius in zip(axes, gate_radii(schema, options.gate), strict=True)
         ]
         self._wide = np.array([f.integer and f.levels > pixels.WIDE for f in axes], dtype=bool)
-        self._discrete = schema.action_count > 0
+        self._discrete, self._width = (
+            schema.action_count > 0,
+            len(schema.objects) + len(self.fields),
+        )
         classes, kinds = self._classes()
         self._class_fields = np.array(classes, dtype=np.int64).reshape(len(classes), 3)
         anchors = [index for index, field in enumerate(schema.context) if field.role == "position"]
@@ -127,6 +130,8 @@ class Motion(pm.Matcher):
         (old, old_context), (new, new_context) = before, after
         if not self._positions:
             return pm.Match(np.full(len(old), -1))
+        if old.shape[1] != self._width:  # the loops check no index
+            raise pm.PellmellError("motion: `before` must be the `tracked` of the previous match")
         most = len(old) + len(new)
         if most > self._room:
             self._make_room(2 * most)
@@ -144,7 +149,7 @@ class Motion(pm.Matcher):
         (old, old_context), (new, new_context) = step.before.scene, step.after.scene
         if len(old) + len(new) > self._room:
             self._make_room(len(old) + len(new))
-        losses = learn(
+        losses, fleeting = learn(
             old, old_context, new, new_context, step.action if self._discrete else -1,
             *self._arrays, step.successor, self.lost[:0] if step.first else self.lost, self._lost,
         )  # fmt: skip
@@ -152,7 +157,7 @@ class Motion(pm.Matcher):
             self.lost = self._lost[:losses].copy()
             if self._grid and not len(self.routes):
                 self._watch_for_misses()
-        if self._undecided:
+        if fleeting and self._undecided and len(new):
             self._watch_for_pixels(old, new, step.successor)
 
     def _watch_for_misses(self) -> None:
@@ -162,8 +167,6 @@ class Motion(pm.Matcher):
 
     def _watch_for_pixels(self, old: pm.Array, new: pm.Array, successor: pm.Array) -> None:
         lost = (successor < 0) & (old[:, model.AGE] == 0)
-        if not lost.any() or not len(new):
-            return
         columns, kind = self._columns[self._wide], kind_column(self.schema)
         lost, born = (
             np.column_stack([rows[:, kind] * (kind >= 0), rows[:, columns]])
@@ -179,6 +182,8 @@ class Motion(pm.Matcher):
     def restore(self, state: Mapping[str, Any]) -> None:
         later = {name: getattr(self, name) for name in ("routes", "box", "outrun")}
         super().restore({**later, **state})  # a checkpoint of 0.1.0 lacks these
+        if len(self.routes) not in (0, routes.SLOTS):
+            raise pm.PellmellError("matcher.routes has the wrong shape")
         self._lay_out()
 
     def _lay_out(self) -> None:

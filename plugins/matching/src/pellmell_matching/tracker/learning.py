@@ -37,8 +37,12 @@ def learn(
     settings: Array, axes: Array, classes: Array,
     drift: Array, habits: Array, ego: Array, weights: Array | None,
     points: Array, integers: Array, successor: Array, lost: Array, newly_lost: Array,
-) -> int:  # fmt: skip
-    """Update the model in place. Returns the rows put in `newly_lost`: kind, then position."""
+) -> tuple[int, int]:  # fmt: skip
+    """Update the model in place.
+
+    Returns the rows put in `newly_lost` (kind, then position), and how many objects were seen
+    only once.
+    """
     model, count = Model(settings, axes, classes, drift, habits, ego), len(axes)
     shift, expected, seen = points[0, -1], points[0, : len(old)], points[1, : len(old)]
     predict(old, old_context, new_context, action, model, shift, expected)
@@ -49,10 +53,10 @@ def learn(
         )  # fmt: skip
     _look_for(lost, old, new, successor, shift, model, integers)
 
-    found, losses = integers[: len(old)], 0
+    found, losses, fleeting = integers[: len(old)], 0, 0
     for i, j in enumerate(successor):
         found[i], again = -1, j >= 0 and new[j, MISSED] == 0
-        habit = habits_of(old, i, model)
+        habit, fleeting = habits_of(old, i, model), fleeting + (j < 0 and old[i, AGE] == 0)
         if weights is not None and old[i, MISSED] == 1:  # its route beats a straight line
             habit[RETURNS] += _RETURNS_STEP * (again - habit[RETURNS])
         if old[i, MISSED] > 0:
@@ -80,7 +84,7 @@ def learn(
             ego[field, -1] += 1
             for k in range(count):
                 ego[field, k] += clip(total[k] / pairs / own, 3.0)
-    return losses
+    return losses, fleeting
 
 
 @loop

@@ -14,7 +14,7 @@ from pellmell._checkpoint import Place, State, read_state, write_state
 from pellmell._errors import PellmellError
 from pellmell._layers import Source
 from pellmell._options import structure, unstructure
-from pellmell._records import Choices, Lessons, Step, View
+from pellmell._records import Choices, Lessons, Step, View, maker
 from pellmell._registry import Registry
 from pellmell._schema import Action, Array, Scene, Schema
 from pellmell._spec import LEARNER, Spec, load_spec
@@ -27,6 +27,9 @@ class Trace(NamedTuple):
     lessons: Lessons | None  # None if the agent is frozen
     before_rows: Array  # the caller's row for each given object of `step.before`
     after_rows: Array
+
+
+_scene, _view, _step, _trace = maker(Scene), maker(View), maker(Step), maker(Trace)
 
 
 class Agent:
@@ -63,18 +66,21 @@ class Agent:
         """Start an episode."""
         scene, rows, clipped = self._border.scene(scene)
         nothing = np.zeros((0, len(self.parts.parameterization.schema.objects)))
-        _, view = self._track(Scene(nothing, scene.context), None, scene)
-        self._enter(view, rows, clipped, first=True, ended=False)
+        _, self._view = self._track(Scene(nothing, scene.context), None, scene)
+        self._rows, self._first, self._ended = rows, True, False
+        self._choices = self._action = None
+        self.clipped += clipped
 
     def act(self) -> Action:
         """The action to take now. It stays the same until the next `observe`."""
-        if self._action is None:
+        action = self._action
+        if action is None:
             choices, explorer = self._playing(), self.parts.explorer
             if self.learning:
-                self._action = explorer.choose(choices, self.belief, self._first)
+                action = self._action = explorer.choose(choices, self.belief, self._first)
             else:
-                self._action = choices.best(explorer.rng)
-        return self._action.copy() if isinstance(self._action, np.ndarray) else int(self._action)
+                action = self._action = choices.best(explorer.rng)
+        return action.copy() if isinstance(action, np.ndarray) else int(action)
 
     def observe(
         self,
@@ -95,21 +101,25 @@ class Agent:
         total, rewards = self._border.reward(reward)
         terminated, truncated = bool(terminated), bool(truncated)
 
-        successor, after = self._track(choices.view.scene, action, scene)
-        step = Step(
-            choices.view, action, after, successor, total, rewards,
+        before = choices.view
+        successor, after = self._track(before.scene, action, scene)
+        step = _step((
+            before, action, after, successor, total, rewards,
             terminated, truncated, self._first, choices.is_best(action),
-        )  # fmt: skip
-        self.trace = Trace(step, self._learn(step) if self.learning else None, self._rows, rows)
-        self._enter(after, rows, clipped + clipped_action, False, terminated or truncated)
+        ))  # fmt: skip
+        self.trace = _trace((step, self._learn(step) if self.learning else None, self._rows, rows))
+
+        self._view, self._rows = after, rows
+        self._first, self._ended = False, terminated or truncated
+        self._choices = self._action = None
+        self.clipped += clipped + clipped_action
 
     def _track(self, before: Scene, action: Action, scene: Scene) -> tuple[Array, View]:
-        successor, tracked = self.parts.matcher.match(before, action, scene)
+        matcher, parameterization, _, _, _, _ = self.parts
+        successor, tracked = matcher.match(before, action, scene)
         if tracked is not None:
-            scene = Scene(tracked, scene.context)
-        return np.asarray(successor, np.int64), View(
-            scene, self.parts.parameterization.encode(scene)
-        )
+            scene = _scene((tracked, scene.context))
+        return np.asarray(successor, np.int64), _view((scene, parameterization.encode(scene)))
 
     def _learn(self, step: Step) -> Lessons:
         matcher, _, filter, attributor, fusion, explorer = self.parts
@@ -120,11 +130,6 @@ class Agent:
         explorer.learn(step)
         self.steps += 1
         return lessons
-
-    def _enter(self, view: View, rows: Array, clipped: int, first: bool, ended: bool) -> None:
-        self._view, self._rows, self._first, self._ended = view, rows, first, ended
-        self._choices = self._action = None
-        self.clipped += clipped
 
     def _playing(self) -> Choices:
         if self._ended:

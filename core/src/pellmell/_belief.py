@@ -4,8 +4,10 @@ import math
 
 from pellmell._contracts import Filter, Fusion, Parameterization
 from pellmell._errors import PellmellError
-from pellmell._records import Choices, View
+from pellmell._records import Choices, View, maker
 from pellmell._schema import Array
+
+_choices = maker(Choices)
 
 
 class Belief:
@@ -25,12 +27,12 @@ class Belief:
         """The candidate actions and their fused values, under `theta` or else the mean."""
         if theta is None:
             theta = self.filter.mean
-        actions = self.parameterization.actions(theta, view.code)
-        q = self.parameterization.values(theta, view.code, actions)
-        values = self.fusion.fuse(view, actions, q)
+        parameterization, code = self.parameterization, view.code
+        actions = parameterization.actions(theta, code)
+        values = self.fusion.fuse(view, actions, parameterization.values(theta, code, actions))
         if not math.isfinite(sum(values.tolist())):
             raise PellmellError(
                 "the values are no longer finite: the filter has diverged. "
                 "Lower its step size, or raise its noise."
             )
-        return Choices(view, actions, values)
+        return _choices((view, actions, values))

@@ -8,9 +8,11 @@ import numpy as np
 
 from pellmell._errors import PellmellError
 from pellmell._limits import MAX_OBJECTS
+from pellmell._records import maker
 from pellmell._schema import Action, Array, Field, Scene, Schema, bounds
 
 _NOTHING, _FLOAT = np.zeros(0), np.dtype(np.float64)
+_scene = maker(Scene)
 
 
 def _numbers(values: object, what: str) -> Array:
@@ -125,7 +127,7 @@ class Border:
             context, clipped_context = self._context.vector(scene.context)
             clipped += clipped_context
         order = self._objects.order(objects)
-        return Scene(objects.take(order, 0), context), order, clipped
+        return _scene((objects.take(order, 0), context)), order, clipped
 
     def action(self, action: object) -> tuple[Action, int]:
         """The action as parts take it, and how many of its values were clipped."""

@@ -4,11 +4,20 @@ A scene's *rows* are its n objects and then one row of its own. That row covers 
 tasks that are all context, and reward that belongs to no object.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pellmell._schema import Action, Array, Scene
+
+Record = TypeVar("Record", bound=tuple[Any, ...])
+
+
+def maker(record: type[Record]) -> Callable[[tuple[Any, ...]], Record]:
+    """Builds a record from a tuple of all its fields, in half the time: the loop makes many."""
+    return partial(tuple.__new__, record)
 
 
 class Outcome(NamedTuple):

@@ -28,15 +28,29 @@ class Rank(PerObject):
     remembers = ("hazard",)
 
     def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
-        earned = self.rng.random(len(cells))
+        earned, vanished = self.rng.random(len(cells)), self.options.vanished or step.terminated
+        if _nothing_to_rank(step.rewards, step.successor, vanished, earned):
+            return earned
         dropped = _rank(
             belief.q(step.before), belief.q(step.after), step.successor, step.action,
-            step.rewards, self.discount, self.options.vanished or step.terminated,
-            np.empty(len(cells), np.int64), earned,
+            step.rewards, self.discount, vanished, np.empty(len(cells), np.int64), earned,
         )  # fmt: skip
         if dropped:
             self.count("dropped_rewards", dropped)
         return earned
+
+
+@loop
+def _nothing_to_rank(
+    rewards: pm.Array, successor: pm.Array, vanished: bool, earned: pm.Array
+) -> bool:
+    """Zeros can go out in any order. If that is all there is, put them in `earned`."""
+    if len(rewards) and (rewards[0] or rewards[-1]):
+        return False
+    for row in range(len(successor)):
+        earned[row] = 0.0 if successor[row] >= 0 or vanished else np.nan
+    earned[-1] = np.nan
+    return True
 
 
 @loop
@@ -57,10 +71,7 @@ def _rank(
         for following in range(q_after.shape[1] if successor[row] >= 0 else 0):
             future = max(future, q_after[successor[row], following])
         earned[row] = q_before[row, action] - discount * future
-    for reward in rewards:
-        if reward:  # zeros can go out in any order
-            _sort(rows[:pairs], earned)
-            break
+    _sort(rows[:pairs], earned)
 
     # Rewards come sorted. Hand them out from both ends, the largest in size first.
     low, high, bottom, top = 0, len(rewards) - 1, 0, pairs - 1

@@ -166,3 +166,28 @@ def test_an_untracked_scene_is_refused_as_the_one_before():
     scene = pm.Scene(np.zeros((1, 2)), np.zeros(0))
     with pytest.raises(pm.PellmellError, match="`tracked` of the previous match"):
         Stream().matcher.match(scene, 0, scene)
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+@pytest.mark.parametrize("count", [1, 30, 140])
+def test_under_a_faulty_detector_pairs_stay_one_to_one_and_tracks_in_bounds(axes, count):
+    fields = [pm.Field("kind", 0, 2, "kind")]
+    fields += [pm.Field(f"p{axis}", -9, 9, "position", True) for axis in range(axes)]
+    matcher, rng = Motion.create(pm.Schema(fields, actions=2)), np.random.default_rng(count)
+    low, high = pm.bounds([*fields, *matcher.fields])
+    true = np.column_stack([rng.integers(3, size=count), rng.integers(-2, 3, (count, axes))])
+    old, nothing = pm.Scene(np.zeros((0, len(low))), np.zeros(0)), np.zeros(1)
+    for t in range(600):
+        true[true[:, 0] == 1, 1] += (t % 3 == 0) * (1 if t % 30 < 15 else -1)
+        seen = true[rng.random(count) > (0.2 if t % 100 else 1)].astype(float)
+        successor, tracked = matcher.match(old, 0 if t else None, pm.Scene(seen, old.context))
+        paired = successor[successor >= 0]
+        assert len(set(paired)) == len(paired)
+        assert (tracked[paired, 0] == old.objects[successor >= 0, 0]).all()
+        assert (tracked[: len(seen), : axes + 1] == seen).all()
+        assert ((low <= tracked) & (tracked <= high)).all()
+        assert len(tracked) <= 2 * count
+        new = pm.Scene(tracked, old.context)
+        matcher.learn(pm.Step(pm.View(old, None), 0, pm.View(new, None), successor, 0.0, nothing))
+        old = new
+    assert matcher.routes.any() or count == 140

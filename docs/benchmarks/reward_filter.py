@@ -92,6 +92,7 @@ def histograms() -> None:
         axes.set(xlabel="transitions", ylabel=METRICS[task].replace("_", " "), title=task)
     hill.set_yscale("log")
     hill.set_yticks([50, 100, 200, 500, 1000], ["50", "100", "200", "500", "1000"])
+    hill.minorticks_off()
     figure.legend(handles=river.lines, loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(IMAGES / "reward-filter.png", dpi=85)
 

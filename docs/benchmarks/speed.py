@@ -1,11 +1,13 @@
 """Time and memory. Run it on a machine that is doing nothing else."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -103,6 +105,12 @@ def jobs() -> None:
     row("--help", seconds(lambda: subprocess.run([COMMAND, "--help"], capture_output=True), 5))
 
 
+def start() -> None:
+    """Seconds for a run of one step, with its report: the first ever, and a later one."""
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        row(*(command("run maze --steps 1 --baselines none")[0] for _ in range(2)))
+
+
 def memory() -> None:
     """With 300 objects the replay memory is full within a few thousand steps."""
     crowd = "--set environment.size=64 --set environment.walls=295 --baselines none"
@@ -111,4 +119,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    main(step, script, ukf, kit, jobs, memory)
+    main(step, script, ukf, kit, jobs, start, memory)

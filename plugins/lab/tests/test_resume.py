@@ -87,6 +87,14 @@ def test_a_folder_of_format_1_resumes_and_its_agent_and_log_open(tmp_path):
     assert len(lab.read_log(FIXTURES / "log-1.csv").steps) == 5
 
 
+def test_a_resumed_job_counts_its_earlier_steps_once(tmp_path, monkeypatch):
+    folder, steps = shutil.copytree(FIXTURES / "run-1", tmp_path / "run"), []
+    monkeypatch.setattr("tqdm.tqdm.update", lambda _, count: steps.append(count))
+    earlier = pm.load(folder / "agents/variant1-seed1.npz").steps
+    lab.resume(folder, jobs=1)
+    assert (steps[0], sum(steps)) == (earlier, 40)
+
+
 def test_what_is_no_run_folder_or_a_newer_one_is_refused(cli):
     assert "not a run folder" in cli("resume nowhere", status=2)
     Folder(Path("new")).write("run.json", '{"format": 2}')

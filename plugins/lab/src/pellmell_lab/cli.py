@@ -1,6 +1,8 @@
 """The `pellmell` command. Only the chosen command's module is imported, so `--help` is quick."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -22,6 +24,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for success, 2 for a user's error, 1 for anything else."""
+    if argv is None:  # the last garbage collection, over Numba's objects, is a sixth of a short run
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="pellmell", description="Learn to act from unordered, unlabelled lists of objects."

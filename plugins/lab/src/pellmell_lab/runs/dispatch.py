@@ -24,11 +24,14 @@ def dispatch(
     waiting = deque(jobs)
     running: dict[Future[Stretch], Job] = {}
     failures: dict[int, list[Failure]] = {}
+    begun: set[tuple[int, int]] = set()
     while waiting or running:
         while waiting and len(running) < pool.slots:
             job = waiting.popleft()
             record = job.seed - plan.first_seed if plan.record else None
-            order = Order(job, folder.checkpoint(job), plan.checkpoint_seconds, keep, record, local)
+            key, seconds = (job.number, job.seed), plan.checkpoint_seconds
+            order = Order(job, folder.checkpoint(job), seconds, keep, record, local, key in begun)
+            begun.add(key)
             running[pool.submit(order)] = job
         for future in wait(running, 0.2, FIRST_COMPLETED).done:
             job, crash = running.pop(future), future.exception()

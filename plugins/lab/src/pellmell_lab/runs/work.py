@@ -31,6 +31,7 @@ class Order(NamedTuple):
     keep: bool  # the final checkpoint is wanted
     record: int | None  # the job's place in the log
     local: list[pm.Entry]  # components that no installed package offers
+    counted: bool  # the checkpoint's steps are already in the progress
 
 
 class Stretch(NamedTuple):
@@ -79,6 +80,8 @@ def _train(training: Training, order: Order, progress: Callable[[int], object]) 
         training.log, training.first_episode = log, order.record * _EPISODES_PER_SEED
         if not first_step and not order.record:
             log.append(log_format.header(training.agent.schema))
+    if not order.counted:
+        progress(first_step)
     deadline, chunk = time.monotonic() + order.seconds, 1
     while training.steps < training.total:
         started, before = time.monotonic(), training.steps

@@ -1,5 +1,6 @@
 """The default learner on its own: longer runs, other tasks and a faulty detector."""
 
+import functools
 from statistics import geometric_mean
 
 from common import GAMES, main, row, run
@@ -27,22 +28,28 @@ def longer() -> None:
 def detector() -> None:
     """The clean scores are those of rivals.py."""
     row("100,000 frames", *GAMES, "geometric mean")
-    for fault in ("detector.missed=0.2", "detector.false_objects=5", "detector.noise=0.35"):
+    for fault in ("detector.missed=0.2", "detector.false_objects=5"):
         runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
         row(fault, *scores, geometric_mean(scores))
 
 
 def coping() -> None:
-    """Each of the matcher's remedies, on and off. Forage's positions are continuous."""
-    row("reward per step", "with the remedy", "without")
-    for task, off in (
-        ("maze steps=40000 detector.missed=0.2", "matcher.carry=0"),
-        ("maze steps=40000 detector.false_objects=5", "matcher.confirm=false"),
-        ("forage steps=40000 detector.noise=0.06", "matcher.smooth=false"),
+    """Reward per step, with each of the matcher's remedies on and off."""
+    row("", "clean", "with the remedy", "without")
+    for task, fault, off in (
+        ("maze", "detector.missed=0.2", "matcher.carry=0"),
+        ("maze", "detector.false_objects=5", "matcher.confirm=false"),
+        ("maze", "detector.noise=0.35", None),
+        ("forage", "detector.noise=0.06", "matcher.smooth=false"),
     ):
-        runs = [run(words, seeds=SEEDS) for words in (task, f"{task} {off}")]
-        row(task, *(results.metrics["reward_per_step"].mean for results in runs))
+        changes = ("", fault, f"{fault} {off}") if off else ("", fault)
+        row(f"{task} {fault}", *(_reward(f"{task} steps=40000 {change}") for change in changes))
+
+
+@functools.cache
+def _reward(words: str) -> float:
+    return run(words, seeds=SEEDS).metrics["reward_per_step"].mean
 
 
 def highway() -> None:

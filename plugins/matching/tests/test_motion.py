@@ -8,8 +8,8 @@ from pellmell_matching.matchers.motion import Motion
 
 
 class Stream:
-    def __init__(self, integer=True, context=(), **options):
-        fields = [pm.Field(name, -500, 500, "position", integer) for name in "xy"]
+    def __init__(self, integer=True, context=(), fields=None, **options):
+        fields = fields or [pm.Field(name, -500, 500, "position", integer) for name in "xy"]
         self.matcher = Motion.create(pm.Schema(fields, context, actions=2), **options)
         self.names = [field.name for field in (*fields, *self.matcher.fields)]
         self.scene = None
@@ -93,6 +93,25 @@ def test_what_always_vanishes_at_one_place_is_not_carried_past_it():
     for x in range(13):
         stream.see([[x, 0]])
     assert [(stream.see([]), stream.column("x"))[1] for _ in range(3)] == [[13], [14], []]
+
+
+def test_what_collides_is_not_carried_on():
+    fields = [pm.Field("kind", 0, 1, "kind"), pm.Field("x", -500, 500, "position", True)]
+    stream, rng = Stream(fields=fields), np.random.default_rng(0)
+
+    def shoot(target, missed):
+        for gap in range(8, 0, -1):
+            stream.see([row for row in ([0, target], [1, target - gap]) if rng.random() >= missed])
+        stream.see([])
+
+    for target in rng.integers(-400, 400, 500):
+        shoot(target, 0.2)
+    shoot(450, 0.0)
+    assert 0 not in stream.column("kind")
+    for _ in range(3):
+        stream.see([[0, 470]])
+    stream.see([])
+    assert stream.scene.objects[:, :2].tolist() == [[0, 470]]
 
 
 def test_a_formation_with_holes_steps_as_one():

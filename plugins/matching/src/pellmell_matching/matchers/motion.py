@@ -211,7 +211,7 @@ class Motion(pm.Matcher):
         self._room, axes = objects, len(self._positions)
         points, integers = (
             np.empty((3, objects + 8, axes)),
-            np.empty(10 * objects + axes + 8, np.int64),
+            np.empty(10 * objects + axes + 16, np.int64),
         )
         weights = self.routes if len(self.routes) else None
         self._arrays = (

@@ -24,8 +24,9 @@ from pellmell_matching.tracker.model import (
 )  # fmt: skip
 
 SLOTS, OUTCOMES = 2**14, 5  # an outcome is a landing -2 to 2 cells off
-_CLUES = 7  # and then the place in the world along each axis alone
-_ALONE, _AHEAD, _STRANGER, _MOVING_STRANGER, _IN_WORLD, _IN_VIEW, _COMPANION = range(_CLUES)
+_CLUES = 9  # and then the place in the world along each axis alone
+_ALONE, _AHEAD, _STRANGER, _MOVING_STRANGER, _IN_WORLD, _IN_VIEW, _COMPANION = range(7)
+_COLLISION, _SPOT = 7, 8  # these two hold however it moves
 _UNSEEN = -1  # the question after those of the axes; its outcomes are 0 and 1
 _FARTHEST = OUTCOMES // 2
 _MOVE_STEP, _SEEN_STEP = 0.2, 0.03  # being seen is mostly chance, so it is learned slowly
@@ -84,11 +85,26 @@ def _neighbours(
             continue
         if alike and apart < to_companion and _seen(successor, other, new):
             companion, to_companion = other, apart
-        if apart < to_stranger and kind_of(old, other, model) != kind:
+        if 0 < apart < to_stranger and kind_of(old, other, model) != kind:
             stranger, to_stranger = other, apart
         if aside == 0:
             ahead = other
     return companion, stranger, ahead
+
+
+@loop
+def _collider(old: Array, row: int, expected: Array, model: Model) -> int:
+    """The greatest kind among the objects that are about to meet this one, or -1."""
+    found = -1
+    for other in range(len(old)):
+        meet, together = True, True
+        for k in range(len(model.axes)):
+            column = int(model.axes[k, COLUMN])
+            meet &= _cell(expected, other, k, model) == _cell(expected, row, k, model)
+            together &= old[other, column] == old[row, column]
+        if meet and not together:
+            found = max(found, kind_of(old, other, model))
+    return found
 
 
 @loop
@@ -100,12 +116,14 @@ def _find_clues(
     count = len(model.axes)
     heading = STILL - 3 * count
     companion, stranger, ahead = _neighbours(old, row, successor, new, model)
-    motion = _with(_with(0, kind_of(old, row, model)), old[row, STILL])
+    kind = _with(0, kind_of(old, row, model))
+    motion = _with(kind, old[row, STILL])
     for k in range(count):
         move = _cell(expected, row, k, model) - old[row, int(model.axes[k, COLUMN])] - shift[k]
         motion = _with(_with(motion, old[row, heading + k]), move)
     for clue in range(len(clues)):
-        clues[clue] = _with(motion, clue)
+        clues[clue] = _with(kind if clue in (_COLLISION, _SPOT) else motion, clue)
+    _add(clues, _COLLISION, _collider(old, row, expected, model))
     if ahead >= 0:
         _add(clues, _AHEAD, kind_of(old, ahead, model))
     for k in range(count):
@@ -114,6 +132,7 @@ def _find_clues(
         _add(clues, _CLUES + k, in_world)
         _add(clues, _IN_WORLD, in_world)
         _add(clues, _IN_VIEW, _cell(expected, row, k, model))
+        _add(clues, _SPOT, _cell(expected, row, k, model))
         if companion >= 0:
             _add(clues, _COMPANION, _off(companion, k, expected, successor, new, model))
         if stranger >= 0:

@@ -16,7 +16,7 @@ from pellmell_lab import score
 
 ROWS = 80
 SETTINGS = {
-    "minatar": {"gamma": 0.98, "n_steps": 3, "train_freq": 4, "target_update_interval": 250},
+    "minatar": {"gamma": 0.95, "n_steps": 3, "train_freq": 4, "target_update_interval": 250},
     "highway": {"gamma": 0.8, "n_steps": 1, "train_freq": 1, "target_update_interval": 100},
 }
 

@@ -28,9 +28,10 @@ class Motion(pm.Matcher):
 
     It also watches the detector, kind by kind. Where lost objects come straight back it carries
     them forward, on a grid along routes learned from those it sees; where new objects rarely last
-    it marks them with `doubt`; and where continuous positions jitter it smooths them. On clean
-    input none of these switches on. An integer position with more than 24 values counts as cells
-    until objects are seen to outrun that gate, and from then on as pixels, which are continuous.
+    it marks them with `doubt`; and where continuous positions jitter it smooths them. Each waits
+    for evidence of its fault, though objects that flit in and out of view look missed. An integer
+    position with more than 24 values counts as cells until objects are seen to outrun that gate,
+    and from then on as pixels, which are continuous.
     """
 
     @pm.options

@@ -210,3 +210,17 @@ def test_under_a_faulty_detector_pairs_stay_one_to_one_and_tracks_in_bounds(axes
         matcher.learn(pm.Step(pm.View(old, None), 0, pm.View(new, None), successor, 0.0, nothing))
         old = new
     assert matcher.routes.any() or count == 140
+
+
+@pytest.mark.parametrize(
+    ("speed", "options"), [(2, {}), (2.5, {"integer": False, "gate": 3.0})], ids=["cells", "gate"]
+)
+def test_traffic_is_followed_against_the_flow_that_was_learned_first(speed, options):
+    stream = Stream(**options)
+    for t in range(40):
+        stream.see([[speed * t, 0]])
+    for t in range(40, 50):
+        successors = stream.see([[speed * t, 0], [-speed * t, 9]])
+    assert successors == [0, 1]
+    assert stream.column("x.heading") == [speed, -speed]
+    assert stream.column("track.age") == [8, 8]

@@ -39,8 +39,8 @@ class Motion(pm.Matcher):
         gate: float | None = pm.option(
             None,
             "The farthest from its prediction that an object is found, in the position fields' "
-            "units. Unset: 2.9 cells, or a quarter of the range for pixels and continuous fields; "
-            "less in a crowd.",
+            "units. A new one is also sought this far from where it was. Unset: 2.9 cells, or a "
+            "quarter of the range for pixels and continuous fields; less in a crowd.",
             at_least=1e-12,
             examples=(0.5, 2.0),
         )

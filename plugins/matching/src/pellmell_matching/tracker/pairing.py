@@ -6,6 +6,7 @@ from pellmell import Array
 from pellmell_matching.assignment import assign, same_cells
 from pellmell_matching.compiled import allocating, loop
 from pellmell_matching.tracker.model import (
+    AGE,
     COLUMN,
     CROWD,
     GRID,
@@ -119,3 +120,36 @@ def _assign(
             expected[i, k] += common[k]
     successor[:] = -1
     assign(expected, kinds, seen, new_kinds, reaches, scatter, successor)
+
+
+@loop
+def against_the_flow(
+    old: Array, expected: Array, shift: Array, new: Array, model: Model, successor: Array
+) -> None:
+    """Look again for each new object that did not drift with its class, round where it was.
+
+    Otherwise the first traffic seen would set the drift, and hide the oncoming traffic for good.
+    """
+    for i in range(len(old)):
+        if successor[i] < 0 and old[i, AGE] == 0:
+            drift = 0.0
+            for k in range(len(shift)):
+                position = old[i, int(model.axes[k, COLUMN])] + shift[k]
+                drift += (expected[i, k] - position / model.axes[k, RADIUS]) ** 2
+            if drift > 0.25**2:
+                _look_again(old, shift, new, model, successor)
+                return
+
+
+@allocating
+def _look_again(old: Array, shift: Array, new: Array, model: Model, successor: Array) -> None:
+    before, seen = np.empty((len(old), len(shift))), np.empty((len(new), len(shift)))
+    kinds, new_kinds = np.empty(len(old), np.int64), np.empty(len(new), np.int64)
+    place(old, model, before, kinds)
+    place(new, model, seen, new_kinds)
+    reaches = np.full(len(old), _reach(seen, model))
+    for i in range(len(old)):
+        reaches[i] *= old[i, AGE] == 0
+        for k in range(len(shift)):
+            before[i, k] += shift[k] / model.axes[k, RADIUS]
+    assign(before, kinds, seen, new_kinds, reaches, np.zeros(len(old)), successor)

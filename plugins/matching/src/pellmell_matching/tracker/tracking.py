@@ -52,6 +52,7 @@ def track(
         formations.pair(old, expected, new, model, points[2], integers, successor, shifted)
     else:
         pairing.pair(old, expected, new, model, points[2], integers, successor, shifted)
+    pairing.against_the_flow(old, expected, shift, new, model, successor)
 
     for i in range(len(old)):
         if successor[i] >= 0 or old[i, DOUBT]:

@@ -26,10 +26,10 @@ def longer() -> None:
 
 
 def detector() -> None:
-    """The clean scores are those of rivals.py."""
+    """The clean scores are those of rivals.py, on the same seeds."""
     row("100,000 frames", *GAMES, "geometric mean")
     for fault in ("detector.missed=0.2", "detector.false_objects=5"):
-        runs = [run(f"minatar-{game} {fault}", seeds=SEEDS) for game in GAMES]
+        runs = [run(f"minatar-{game} {fault}", seeds=10) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
         row(fault, *scores, geometric_mean(scores))
 

@@ -142,7 +142,7 @@ def control() -> None:
 
 
 def forage() -> None:
-    print(lab.compare("forage", vary={"extends": ["default", "parallel-kalman"]}, seeds=4))
+    print(lab.compare("forage", vary={"extends": ["default", "parallel-kalman"]}, seeds=20))
 
 
 if __name__ == "__main__":

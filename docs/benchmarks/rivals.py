@@ -7,7 +7,7 @@ from joblib import Parallel, delayed
 from common import GAMES, main, row, run
 from deep_sets import train_and_score
 
-SEEDS, RIVAL_SEEDS = 5, 2
+SEEDS, RIVAL_SEEDS = 10, 2
 
 
 def rival(preset: str) -> dict[str, float]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import numpy_maze
 import pellmell as pm
@@ -18,6 +19,11 @@ from common import main, row
 from pellmell import testing
 
 COMMAND = str(Path(sys.executable).with_name("pellmell"))
+REPEATS = 9  # timings on a shared host swing by a third
+
+
+def spread(label: object, values: ArrayLike) -> None:
+    row(label, np.median(values), "from", np.min(values), "to", np.max(values))
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -47,18 +53,22 @@ def step() -> None:
     """The default agent's microseconds a step, in mazes of equal density."""
     for objects, size, steps in ((30, 20, 20_000), (300, 64, 4000), (3000, 200, 600)):
         maze = {"size": size, "walls": objects * 5 // 6, "cheeses": objects // 6, "scalar": True}
-        results = lab.run(
-            "maze", {"steps": steps, "environment": maze}, seeds=5, jobs=1, baselines=()
-        )
-        row(objects, 1e6 * results.variants[0].cpu_seconds["agent"] / steps)
+        spec = {"steps": steps, "environment": maze}
+        runs = [lab.run("maze", spec, seeds=5, jobs=1, baselines=()) for _ in range(REPEATS)]
+        spread(objects, [1e6 * run.variants[0].cpu_seconds["agent"] / steps for run in runs])
 
 
 def script() -> None:
     """Microseconds a step, world included, and what each learns without walls."""
     maze = pm.make_environment("maze-paper")
-    ours = seconds(lambda: pm.train(pm.Agent(maze.schema, "maze-paper"), maze, 20_000), 3)
-    theirs = seconds(lambda: numpy_maze.train(20_000, 0), 3)
-    row("maze-paper", 50 * ours, "NumPy", 50 * theirs, "ratio", theirs / ours)
+    rivals = (
+        lambda: pm.train(pm.Agent(maze.schema, "maze-paper"), maze, 20_000),
+        lambda: numpy_maze.train(20_000, 0),
+    )
+    ours, theirs = np.transpose([[seconds(work, 2) for work in rivals] for _ in range(REPEATS)])
+    spread("maze-paper", 50 * ours)
+    spread("NumPy", 50 * theirs)
+    spread("ratio", theirs / ours)
     row("the script's G", 2 * numpy_maze.train(40_000, 0, walls=0)[30_000:].mean())
 
 

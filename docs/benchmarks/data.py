@@ -12,6 +12,8 @@ from speed import command
 
 
 def crowd() -> None:
+    if "ZARA01" not in os.environ:
+        raise SystemExit("set ZARA01 to the file of UCY's zara01 tracks, or name other parts")
     table = np.loadtxt(os.environ["ZARA01"])[:, [0, 1, 2, 4]]
     thinned = table[(table[:, 0] - table[:, 0].min()) % 30 == 0]
     row("", "matcher", "wrong pairs, %", "recall, %")

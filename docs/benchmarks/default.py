@@ -14,7 +14,7 @@ def maze() -> None:
 
 
 def minigrid() -> None:
-    print(run("minigrid-obstacles", seeds=SEEDS, baselines=EVERYONE))
+    print(run("minigrid-obstacles", seeds=20, baselines=EVERYONE))
 
 
 def longer() -> None:
@@ -49,13 +49,8 @@ def coping() -> None:
 
 @functools.cache
 def _reward(words: str) -> float:
-    return run(words, seeds=SEEDS).metrics["reward_per_step"].mean
-
-
-def highway() -> None:
-    """With the default's own discount, in place of the preset's."""
-    print(run("highway discount=0.97", seeds=SEEDS))
+    return run(words, seeds=15).metrics["reward_per_step"].mean
 
 
 if __name__ == "__main__":
-    main(maze, minigrid, longer, detector, coping, highway)
+    main(maze, minigrid, longer, detector, coping)

@@ -31,10 +31,10 @@ def minatar() -> None:
 
 
 def highway() -> None:
-    """10,000 steps. The best constant action is to brake."""
+    """10,000 steps. The best constant action is to brake. The simulator takes half an hour."""
     names = ("return", "speed", "terminated")
     row("", *names, "CPU")
-    ours = run("highway", seeds=SEEDS, baselines=["random", "constant"])
+    ours = run("highway", seeds=5, baselines=["random", "constant"])
     for entrant in ours.rows:
         means = [entrant.metrics[name].mean for name in names]
         row(entrant.label, *means, entrant.cpu_seconds.get("agent", ""))

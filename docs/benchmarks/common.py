@@ -11,6 +11,7 @@ from pellmell_lab.runs.results import Results
 
 IMAGES = Path(__file__).parents[1] / "images"
 GAMES = ("breakout", "freeway", "asterix", "space-invaders", "seaquest")
+GAME_SEEDS = 10  # at 100,000 frames, where clean and faulty scores are compared
 
 
 def run(words: str, *layers: pm.Source, seeds: int, baselines: Iterable[str] = ()) -> Results:

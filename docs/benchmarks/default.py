@@ -3,7 +3,7 @@
 import functools
 from statistics import geometric_mean
 
-from common import GAMES, main, row, run
+from common import GAME_SEEDS, GAMES, main, row, run
 
 SEEDS = 5
 EVERYONE = ("random", "constant", "ceiling")
@@ -29,7 +29,7 @@ def detector() -> None:
     """The clean scores are those of rivals.py, on the same seeds."""
     row("100,000 frames", *GAMES, "geometric mean")
     for fault in ("detector.missed=0.2", "detector.false_objects=5"):
-        runs = [run(f"minatar-{game} {fault}", seeds=10) for game in GAMES]
+        runs = [run(f"minatar-{game} {fault}", seeds=GAME_SEEDS) for game in GAMES]
         scores = [results.metrics["return"].mean for results in runs]
         row(fault, *scores, geometric_mean(scores))
 

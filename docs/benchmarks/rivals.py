@@ -4,10 +4,10 @@ from statistics import fmean, geometric_mean
 
 from joblib import Parallel, delayed
 
-from common import GAMES, main, row, run
+from common import GAME_SEEDS, GAMES, main, row, run
 from deep_sets import train_and_score
 
-SEEDS, RIVAL_SEEDS = 10, 2
+RIVAL_SEEDS = 2
 
 
 def rival(preset: str) -> dict[str, float]:
@@ -20,7 +20,7 @@ def minatar() -> None:
     row("game", "default", "95%", "DQN", "random", "default CPU", "DQN CPU")
     table = []
     for game in GAMES:
-        ours = run(f"minatar-{game}", seeds=SEEDS, baselines=["random"])
+        ours = run(f"minatar-{game}", seeds=GAME_SEEDS, baselines=["random"])
         theirs, score = rival(f"minatar-{game}"), ours.metrics["return"]
         random = ours.baselines[0].metrics["return"].mean
         seconds = ours.variants[0].cpu_seconds["agent"]

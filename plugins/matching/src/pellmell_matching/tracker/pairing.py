@@ -136,7 +136,7 @@ def against_the_flow(
             for k in range(len(shift)):
                 position = old[i, int(model.axes[k, COLUMN])] + shift[k]
                 drift += (expected[i, k] - position / model.axes[k, RADIUS]) ** 2
-            if drift > 0.25**2:
+            if drift > 0.25**2:  # with less, the first look covered most of this gate
                 _look_again(old, shift, new, model, successor)
                 return
 

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--position", metavar="COL,COL", help="default: x,y, or with --mot the box's centre")
     add("--kind", metavar="COL", help="a class, as numbers or words; a track keeps to one")
     add("--id", metavar="COL", help="true identities, used only to score the result")
-    add("--frame-step", metavar="N", type=float, help="default: the least step in the file")
+    add("--frame-step", metavar="N", type=float, help="default: the usual step in the file")
     add_settings(parser, "matcher.gate=1")
     add("--vary", metavar="KEY=A,B", action="append", default=[], help="compare these values")
     add("--mot", action="store_true", help="read a MOTChallenge file, such as det.txt or gt.txt")

@@ -15,6 +15,7 @@ from pellmell_lab.data.table import Table
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 _LARGEST = 1e19  # room for a time in nanoseconds
+_LARGEST_COUNT = 4  # a clock ticks more often than this in a frame
 
 
 class Words(NamedTuple):
@@ -115,12 +116,30 @@ def _rank(word: str) -> tuple[float, str]:
     return float(word.replace(",", ".")) if NUMBER.fullmatch(word) else math.inf, word
 
 
-def least_step(differences: pm.Array) -> float:
-    """The least of the differences between successive frames. No larger one is assumed."""
-    return float(differences.min()) if len(differences) else 1.0
+def usual_step(differences: pm.Array) -> float:
+    """The time from one frame to the next, from the positive differences between their stamps.
+
+    Missing frames make differences long, and a late stamp makes one short, so this is the mean
+    of those around the lower quartile. Small whole numbers come from a counter, which is exact.
+    """
+    if not len(differences):
+        return 1.0
+    step = np.quantile(differences, 0.25, method="lower")
+    if step <= _LARGEST_COUNT and not (differences % 1).any():
+        return float(differences.min())
+    for average in (np.median, np.median, np.mean):
+        step = average(differences[np.abs(differences / step - 1) < 0.5])
+    return float(step)
 
 
 def frames_apart(differences: pm.Array, step: float) -> pm.Array:
-    """Differences as whole numbers of steps. A clock's jitter is rounded away."""
-    apart: pm.Array = np.floor(differences / step + 0.5).clip(1, 2**31).astype(np.int64)
+    """Successive differences as whole numbers of steps, each at least 1.
+
+    Jitter is rounded away. A long difference beside a short one is a late or an early stamp, and
+    no missing frame, if together they make two steps.
+    """
+    steps = differences / step
+    beside = np.pad(np.where(steps > 0, steps, 1), 1, constant_values=1)
+    shortfall = 1 - np.minimum(beside[:-2], beside[2:]).clip(max=1)
+    apart: pm.Array = np.floor(steps - shortfall + 0.5).clip(1, 2**31).astype(np.int64)
     return apart

@@ -9,7 +9,7 @@ import numpy as np
 
 import pellmell as pm
 from pellmell_lab.data import log_schema
-from pellmell_lab.data.cells import NUMBER, Cells, frames_apart, least_step
+from pellmell_lab.data.cells import NUMBER, Cells, frames_apart, usual_step
 from pellmell_lab.data.log_format import OWN, VERSION
 from pellmell_lab.data.log_schema import Column
 from pellmell_lab.data.sources import listed, open_table
@@ -123,7 +123,7 @@ class _Scenes:
         self.of_row[self.order] = first.cumsum() - 1
         later, other = later[first[1:]], other[first[1:]]
         self.adjacent = np.append(
-            ~other & (frames_apart(later, least_step(later[~other])) == 1), False
+            ~other & (frames_apart(later, usual_step(later[~other])) == 1), False
         )
 
     def shared(self, values: pm.Array, column: int) -> pm.Array:

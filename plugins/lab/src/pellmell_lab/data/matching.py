@@ -11,7 +11,7 @@ import numpy as np
 
 import pellmell as pm
 from pellmell_lab.data import detections as reading
-from pellmell_lab.data.cells import Cells, frames_apart, least_step
+from pellmell_lab.data.cells import Cells, frames_apart, usual_step
 from pellmell_lab.data.detections import Detections
 from pellmell_lab.data.sources import listed, open_table
 from pellmell_lab.data.table import Table
@@ -83,7 +83,7 @@ def match(
     `position` is "x,y" unless given, or a box's centre in a MOTChallenge file (`mot`). The column
     `id` only scores the result. `matcher` is a name, or a dict such as {"name": "optimal",
     "gate": 1.0}, and `vary` is such as {"matcher.gate": [1, 2]}. `frame_step` is the difference
-    between successive frames; unset, it is the least in the table.
+    between successive frames; unset, it is the usual one in the table.
     """
     registry = registry or pm.Registry()
     variants = _variants(matcher, vary or {}, registry)
@@ -97,7 +97,7 @@ def match(
         raise pm.PellmellError(f"a column can have only one use, but these are named: {names}")
     found, truth, decimal_comma = _read(opened, frame, axes, kind, id, boxed, decimal)
 
-    step = frame_step or least_step(np.diff(found.frames))
+    step = frame_step or usual_step(np.diff(found.frames))
     apart = frames_apart(np.diff(found.frames), step)
     ungated = [v for v in variants if v.takes_gate and v.options.get("gate") is None]
     gate = choose_gate(found, apart) if ungated else None

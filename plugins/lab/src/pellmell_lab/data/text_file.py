@@ -5,6 +5,7 @@ It is given a UTF-8 copy under a name of ours: it would take the user's for a gl
 
 import io
 import itertools
+import logging
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,10 @@ from pellmell_lab.data.table import Database, Naming, Table, check_size, plain
 MAX_FILE_BYTES = 2**30
 _HEAD = 100  # the header is within this many rows of the top
 _DECIMAL_COMMA = re.compile(r"(?<![^;|\s])(?!^\d+,\d+$)(-?\d+),(?=\d+(?![\d,.]))", re.MULTILINE)
+_QUOTED = re.compile(r'"[^"]*"')
+_JSON = re.compile(r'\s*(\[\s*[\[{]|\{\s*"[^"]*"\s*:)')
+_FOREIGN = re.compile(r"[^\x00-\x7f]{3}")  # a run that no Western word has
+_ACCENTED = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 _SPACES = " \t\N{NO-BREAK SPACE}"
 _DIALECT = "header = false, quote = '\"', escape = '\"', comment = '', null_padding = true"
 
@@ -36,6 +41,8 @@ def read_file(
     head = list(itertools.islice(filter(str.strip, text), _HEAD))
     if not head:
         raise pm.PellmellError(f"{path} is empty")
+    if _JSON.match("".join(head[:2])):
+        raise pm.PellmellError(f"{path} is JSON: save it as CSV, with a row for each object")
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
     separator = separator or _sniff(database, path, head, () if naming else wanted)
     if len(separator) != 1 or separator in '"\r\n':
@@ -67,9 +74,21 @@ def _open_text(path: Path) -> io.TextIOWrapper:
     # Most bytes are valid Windows-1252, so that is the last resort.
     found = min(possible, key=lambda match: match.encoding == "cp1252", default=None)
     if found is None or "\0" in str(found):
-        raise pm.PellmellError(f"{path} is not a text table: save it as CSV, in UTF-8")
+        raise pm.PellmellError(f"{path} is not text in a known encoding: save it as CSV, in UTF-8")
+    if found.encoding == "cp1252":
+        _question_windows_1252(path, str(found))
     encoding = "utf_8_sig" if found.encoding == "utf_8" else found.encoding
     return io.TextIOWrapper(io.BytesIO(data), encoding)
+
+
+def _question_windows_1252(path: Path, text: str) -> None:
+    """Other code pages pass for it too, so refuse what is plainly garbled and show the rest."""
+    if found := _FOREIGN.search(text) or _ACCENTED.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        reading = f"{path} is not UTF-8. Read as Windows-1252, line {line} has {found[0]!r}"
+        if found.re is _FOREIGN:
+            raise pm.PellmellError(f"{reading}, so it has another encoding: save it in UTF-8")
+        logging.getLogger("pellmell").warning("%s. If that is wrong, save it in UTF-8.", reading)
 
 
 def _sniff(database: Database, path: Path, head: list[str], wanted: Sequence[str]) -> str:
@@ -83,7 +102,8 @@ def _sniff(database: Database, path: Path, head: list[str], wanted: Sequence[str
     lines = [line for line, count in zip(head, hits, strict=True) if count == max(hits)]
     sample = database.folder / "sample.csv"
     shown = "".join(lines[-1:] if max(hits) else lines[len(lines) // 2 :])
-    sample.write_text(_DECIMAL_COMMA.sub(r"\1.", shown.replace('"', "")), "utf-8")
+    unquoted = _QUOTED.sub("text", shown).replace('"', "")
+    sample.write_text(_DECIMAL_COMMA.sub(r"\1.", unquoted), "utf-8")
     query = f"SELECT Delimiter, len(Columns) FROM sniff_csv(?, all_varchar = true, {_DIALECT})"
     try:
         [(separator, width)] = database.rows(query, str(sample))
@@ -101,13 +121,13 @@ def _load(database: Database, path: Path, text: Iterable[str], separator: str) -
         raise pm.PellmellError(f"cannot copy {path} to {copy.parent}: {error.strerror}") from None
     check_size(str(path), len(filled) - 1, width)
     names = [f"c{at}" for at in range(width)]
+    query = (
+        "CREATE TABLE cells AS SELECT trim(COLUMNS(*), ?) FROM read_csv(?, delim = ?, "
+        "columns = ?, auto_detect = false, parallel = false, nullstr = E'\\n', "
+        f"allow_quoted_nulls = false, buffer_size = 4_000_000, {_DIALECT})"
+    )
     try:
-        database.rows(
-            "CREATE TABLE cells AS SELECT trim(COLUMNS(*), ?) FROM read_csv(?, delim = ?, "
-            "columns = ?, auto_detect = false, parallel = false, nullstr = E'\\n', "
-            f"allow_quoted_nulls = false, buffer_size = 4_000_000, {_DIALECT})",
-            _SPACES, str(copy), separator, dict.fromkeys(names, "VARCHAR"),
-        )  # fmt: skip
+        database.rows(query, _SPACES, str(copy), separator, dict.fromkeys(names, "VARCHAR"))
     except duckdb.Error as error:
         found = re.search(r"Line: (\d+)", str(error))
         reason = next(iter(re.findall(r"Value with .*|Maximum line .*?\.", str(error))), error)
@@ -176,10 +196,12 @@ def _body(table: Table, above: int, names: Sequence[str]) -> Table:
     own, table = table.names, attrs.evolve(table, names=names, lines=table.lines[~dropped])
     if not len(table.lines):
         raise pm.PellmellError(f"{table.name} has no rows of data")
-    count = " + ".join(f"({name} IS NOT NULL)::INT" for name in own)
-    beyond = f"concat('', {', '.join(own[len(names) :])}) <> ''"
-    cells, spilled = table.select(count, beyond)
-    for row in np.flatnonzero(spilled | (cells < len(names)))[:1].tolist():
-        problem = f"the row has {cells[row]} cells for {len(names)} named columns"
-        raise table.fault(row, min(cells[row], len(names) - 1), problem)
+    short = f"{own[len(names) - 1]} IS NULL" if 0 < len(names) <= len(own) else "true"
+    beyond = ", ".join(["''", *own[len(names) :]])
+    [uneven] = table.select(f"{short} OR concat({beyond}) <> ''")
+    for row in np.flatnonzero(uneven)[:1].tolist():
+        [cells] = table.database.rows("FROM cells LIMIT 1 OFFSET ?", row)
+        count = len(cells) - cells.count(None)
+        problem = f"the row has {count} cells for {len(names)} named columns"
+        raise table.fault(row, min(count, len(names) - 1), problem)
     return table

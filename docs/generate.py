@@ -10,7 +10,8 @@ from pellmell_lab.scaffold import example_source
 DOCS = Path(__file__).parent
 MARK = "<!-- docs/generate.py writes everything below. -->"
 BUILT_IN = {
-    f"pellmell-{name}" for name in ("core", "matching", "parallel", "bayes", "worlds", "gym", "lab")
+    f"pellmell-{name}"
+    for name in ("core", *(path.name for path in (DOCS.parent / "plugins").iterdir()))
 }
 
 

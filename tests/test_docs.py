@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 FENCE = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PAGES = [page for page in MANUAL if "```python" in page.read_text("utf-8")]
+PAGES += sorted(ROOT.glob("tests/fixtures/release-*/manual/*"))  # the code that releases showed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -11,7 +11,8 @@ import pellmell as pm
 from pellmell.testing import strategies
 
 REGISTRY = pm.Registry()
-PARTS = [(kind, name) for kind in pm.Parts._fields for name in REGISTRY.names(kind)]
+STAGES = [kind for kind in pm.KINDS if kind not in ("environment", "model")]
+PARTS = [(kind, name) for kind in STAGES for name in REGISTRY.names(kind)]
 TRAITS = ["positions", "reward-bounds", "discrete-actions", "integer-fields"]
 
 
@@ -28,7 +29,9 @@ def assemble(schema, mix):
         return pm.Agent(schema, spec, seed=3, registry=REGISTRY)
     except pm.PellmellError as refusal:
         reason = str(refusal)
-    assert any(reason.startswith(f"{kind} {name!r} does not fit") for kind, name in mix.items())
+    named = [f"{kind} {name!r}" for kind, name in mix.items()] + ["model"]
+    assert reason.startswith(tuple(named))
+    assert " does not fit " in reason
     assert "would fit" in reason
     return None
 
@@ -69,7 +72,7 @@ def test_a_part_among_any_others_is_refused_or_runs_exactly(kind, name):
         schema, episodes = task[0], 3 * task[1]
         rng = np.random.default_rng([seed, *name.encode()])
         for _ in range(20):
-            mix = {one: str(rng.choice(REGISTRY.names(one))) for one in pm.Parts._fields}
+            mix = {one: str(rng.choice(REGISTRY.names(one))) for one in STAGES}
             mix[kind] = name
             if agent := assemble(schema, mix):
                 plain = play(agent, episodes)

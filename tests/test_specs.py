@@ -3,6 +3,7 @@
 import pytest
 
 import pellmell as pm
+from pellmell_lab.settings import parse_settings
 
 REGISTRY = pm.Registry()
 
@@ -29,7 +30,7 @@ def test_default_goes_underneath_only_where_no_layer_is_a_whole_learner():
 
 
 def test_all_settings_are_one_layer():
-    settings = pm.parse_settings(["matcher.gate=2", "matcher.name=optimal"])
+    settings = parse_settings(["matcher.gate=2", "matcher.name=optimal"])
     assert load("maze", settings).matcher == {"name": "optimal", "gate": 2.0}
 
 
@@ -89,4 +90,4 @@ def test_a_mix_that_cannot_work_is_refused_at_assembly(layer, message):
 
 
 def test_a_typed_number_needs_no_leading_zero():
-    assert pm.parse_settings(["a=.5", "b=-.25", "c=./x"]) == {"a": 0.5, "b": -0.25, "c": "./x"}
+    assert parse_settings(["a=.5", "b=-.25", "c=./x"]) == {"a": 0.5, "b": -0.25, "c": "./x"}

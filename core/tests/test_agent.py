@@ -35,7 +35,8 @@ class Counting(pm.Filter):
 
 REGISTRY = pm.Registry().add("flat", Flat).add("counting", Counting)
 NAMES = ("none", "flat", "counting", "pooled", "sum", "random")
-SPEC = {kind: {"name": name} for kind, name in zip(pm.Parts._fields, NAMES, strict=True)}
+KINDS = ("matcher", "parameterization", "filter", "attributor", "fusion", "explorer")
+SPEC = {kind: {"name": name} for kind, name in zip(KINDS, NAMES, strict=True)}
 FIELDS = [pm.Field("kind", 0, 2, role="kind"), pm.Field("x", -9, 9, role="position")]
 SCHEMA = pm.Schema(FIELDS, actions=2)
 

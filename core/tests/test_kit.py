@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import Phase, find, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pellmell as pm
@@ -118,16 +118,22 @@ def test_generated_steps_and_lessons_keep_their_contracts(data):
 
 
 @pytest.mark.parametrize(
-    "awkward",
+    ("awkward", "share"),
     [
-        lambda x: len(x) == 0,
-        lambda x: len(set(x)) < len(x),
-        lambda x: {-1, 3} <= set(x),
-        lambda x: any(a < b and 2 * b - a in x for a in x for b in x),
+        (lambda x: len(x) == 0, 0),  # Hypothesis tries an input only once
+        (lambda x: len(set(x)) < len(x), 0.2),
+        (lambda x: bool({-1, 3} & set(x)), 0.1),
+        (lambda x: len({a for a in x if a % 0.5 == 0}) > 1, 0.1),
     ],
-    ids=["empty", "duplicates", "both bounds", "tied distances"],
+    ids=["empty", "duplicates", "on a bound", "on a grid, where distances tie"],
 )
-def test_generated_scenes_are_often_awkward(awkward):
-    search = settings(QUICK, max_examples=2000, phases=[Phase.generate])
-    scene = find(strategies.scenes(SCHEMA), lambda s: awkward(s.objects[:, 0]), settings=search)
-    assert awkward(scene.objects[:, 0])
+def test_generated_scenes_are_often_awkward(awkward, share):
+    verdicts = []
+
+    @settings(QUICK, max_examples=300)
+    @given(strategies.scenes(SCHEMA))
+    def tally(scene):
+        verdicts.append(awkward(scene.objects[:, 0].tolist()))
+
+    tally()
+    assert np.mean(verdicts) > share

@@ -6,7 +6,16 @@ import pytest
 import pellmell as pm
 from pellmell import testing
 from pellmell._trivial import NoMatcher, Pooled, Random, Sum
-from pellmell.testing._standins import Blank, Curved, InOrder, Plane, Shared, Tracking
+from pellmell.testing._standins import (
+    Blank,
+    Curved,
+    Inert,
+    InOrder,
+    OneAction,
+    Plane,
+    Shared,
+    Tracking,
+)
 
 BROKEN = []
 
@@ -423,6 +432,23 @@ class AverseToSpread(Sum):
         return q.sum(axis=0) - 2 * np.ptp(q, axis=0)
 
 
+@breaks("explains-its-plans", "the parts add up to")
+class Undiscounted(OneAction):
+    def search(self, view):
+        plans, _ = super().search(view)
+        return plans, self.model.predict(view, plans).rewards.sum(axis=(1, 2))
+
+
+# Models
+
+
+@breaks("forecast-shapes", "rewards is not")
+class ForgetsTheOwnRow(Inert):
+    def predict(self, view, plans):
+        forecast = super().predict(view, plans)
+        return forecast._replace(rewards=forecast.rewards[..., :-1])
+
+
 # Explorers
 
 
@@ -465,5 +491,5 @@ def test_every_property_has_a_broken_component():
 
 # The broken ones fail by their own fault: what they are made from passes.
 test_the_kit_passes_a_sound_component = testing.conformance(
-    Ring, Tracking, Shared, Plane, Curved, Blank, Kalman, examples=5
+    Ring, Tracking, Shared, Plane, Curved, Blank, Kalman, Inert, OneAction, examples=5
 )

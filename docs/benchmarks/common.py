@@ -8,6 +8,7 @@ from typing import Any
 import pellmell as pm
 import pellmell_lab as lab
 from pellmell_lab.runs.results import Results
+from pellmell_lab.settings import parse_settings
 
 IMAGES = Path(__file__).parents[1] / "images"
 GAMES = ("breakout", "freeway", "asterix", "space-invaders", "seaquest")
@@ -17,7 +18,7 @@ GAME_SEEDS = 10  # at 100,000 frames, where clean and faulty scores are compared
 def run(words: str, *layers: pm.Source, seeds: int, baselines: Iterable[str] = ()) -> Results:
     """`words` are presets and KEY=VALUE settings, as on the command line."""
     presets = [word for word in words.split() if "=" not in word]
-    settings = pm.parse_settings([word for word in words.split() if "=" in word])
+    settings = parse_settings([word for word in words.split() if "=" in word])
     return lab.run(*presets, *layers, settings, seeds=seeds, baselines=tuple(baselines))
 
 

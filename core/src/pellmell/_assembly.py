@@ -1,10 +1,12 @@
 """Building the parts that a spec names, and refusing a mix that cannot work."""
 
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterator
+from typing import Any, cast
 
 import attrs
 
-from pellmell._component import Component
+from pellmell import jit
+from pellmell._component import Component, NoOptions
 from pellmell._contracts import (
     Attributor,
     Environment,
@@ -12,16 +14,20 @@ from pellmell._contracts import (
     Filter,
     Fusion,
     Matcher,
+    Model,
     Parameterization,
+    Wrapper,
 )
-from pellmell._detector import Detector, DetectorOptions
 from pellmell._errors import MisfitError, PellmellError
 from pellmell._layers import Source
+from pellmell._motion import Motion
+from pellmell._options import structure
 from pellmell._registry import Registry
 from pellmell._schema import Schema
 from pellmell._spec import Spec, load_spec
 
 _SCHEMA_TRAITS = {
+    "bounds": "every field to have a low and a high",
     "discrete-actions": "discrete actions",
     "integer-fields": "every field to be an integer",
     "positions": 'object fields with role="position"',
@@ -29,15 +35,21 @@ _SCHEMA_TRAITS = {
 }
 
 
-class Parts(NamedTuple):
-    """A learner's parts, in the order they are set up."""
+@attrs.frozen(kw_only=True, eq=False)
+class Parts:
+    """A learner's parts, in the order they are set up. Iterating gives those that it has."""
 
     matcher: Matcher
+    motion: Motion | None = None  # the core's own, if some part reads motion
     parameterization: Parameterization
     filter: Filter
     attributor: Attributor
+    model: Model | None = None
     fusion: Fusion
     explorer: Explorer
+
+    def __iter__(self) -> Iterator[Component]:
+        return filter(None, attrs.astuple(self, recurse=False))
 
 
 class _ClashError(Exception):
@@ -48,9 +60,11 @@ class _ClashError(Exception):
 def assemble(schema: Schema, spec: Spec, seed: int, registry: Registry) -> Parts:
     """Build a learner, or say which two parts clash and what would fit."""
     try:
-        return _build(schema, spec, seed, registry)
+        parts = _create(schema, spec, seed, registry)
+        jit.prepare()
+        return _set_up(parts, schema, spec)
     except _ClashError as clash:
-        kinds = [kind for kind in (clash.kind, clash.other) if kind in Parts._fields]
+        kinds = [kind for kind in (clash.kind, clash.other) if kind in spec.stages()]
         names = [f"{kind} {getattr(spec, kind)['name']!r}" for kind in kinds] + ["this schema"]
         fits = [
             f"{kind} {name!r}"
@@ -72,17 +86,19 @@ def _swapped(spec: Spec, kind: str, name: str) -> Spec:
 def _cures(clash: _ClashError, schema: Schema, spec: Spec, registry: Registry) -> bool:
     """Whether a spec assembles, or fails only over some third part that has its own cure."""
     try:
-        _build(schema, spec, 0, registry)
+        spec = load_spec(attrs.evolve(spec, environment={}), registry=registry)
+        parts = _set_up(_create(schema, spec, 0, registry), schema, spec)
     except _ClashError as other:
         return other.other == "schema" and other.kind not in (clash.kind, clash.other)
     except PellmellError:
         return False
-    return True
+    return "does-nothing" not in getattr(parts, clash.kind, parts.fusion).traits
 
 
-def _build(schema: Schema, spec: Spec, seed: int, registry: Registry) -> Parts:
+def _create(schema: Schema, spec: Spec, seed: int, registry: Registry) -> dict[str, Component]:
+    """The parts, not yet set up, once their declared needs are known to be met."""
     parts: dict[str, Component] = {}
-    for kind in Parts._fields:
+    for kind in spec.stages():
         cls, options = spec.part(kind, registry)
         parts[kind] = cls(options, spec.discount, seed)
         parts[kind].schema = schema
@@ -90,18 +106,36 @@ def _build(schema: Schema, spec: Spec, seed: int, registry: Registry) -> Parts:
         for other, _, trait in (need.partition(":") for need in part.needs):
             if other == "schema" and trait not in schema.offers:
                 raise _ClashError(kind, other, f"it needs {_SCHEMA_TRAITS.get(trait, trait)}")
-            if other != "schema" and (other not in parts or trait not in parts[other].offers):
+            if other != "schema" and (other not in parts or trait not in parts[other].traits):
                 raise _ClashError(kind, other, f"it needs the {other} to offer {trait!r}")
-    for kind, part in parts.items():
+    return parts
+
+
+def _set_up(parts: dict[str, Component], schema: Schema, spec: Spec) -> Parts:
+    """Each part is given the schema with the fields that the parts before it have added."""
+    if _wants_motion(parts, spec) and "positions" in schema.offers:
+        parts = {**parts, "motion": Motion(NoOptions())}
+    for kind in (kind for kind in attrs.fields_dict(Parts) if kind in parts):
+        part = parts[kind]
         part.schema = schema
-        part.parameterization = cast(Parameterization, parts["parameterization"])
+        vars(part).update(
+            {key: parts[key] for key in ("parameterization", "model") if key in parts}
+        )
         try:
             part.setup()
         except MisfitError as misfit:
             raise _ClashError(kind, misfit.other, str(misfit)) from None
-        if isinstance(part, Matcher):
+        part.begin()
+        if isinstance(part, Matcher | Motion):
             schema = attrs.evolve(schema, objects=(*schema.objects, *part.fields))
-    return Parts._make(parts.values())
+    return Parts(**cast(Any, parts))
+
+
+def _wants_motion(parts: dict[str, Component], spec: Spec) -> bool:
+    if spec.motion is not None:
+        return spec.motion
+    paired = "does-nothing" not in parts["matcher"].traits
+    return paired and any(part.reads_motion for part in parts.values())
 
 
 def make_environment(*sources: Source | Spec, registry: Registry | None = None) -> Environment:
@@ -109,8 +143,15 @@ def make_environment(*sources: Source | Spec, registry: Registry | None = None) 
     registry = registry or Registry()
     spec = load_spec(*sources, registry=registry, learner=False)
     cls, options = spec.part("environment", registry)
+    jit.prepare()
     environment = cast(Environment, cls(options, spec.discount))
     environment.setup()
-    if spec.detector == DetectorOptions():
+    if not spec.detector:
         return environment
-    return Detector(environment, spec.detector)
+    cls = registry.component("wrapper", "detector")
+    if (faults := structure(spec.detector, cls.Options, "detector")) == cls.Options():
+        return environment
+    detector = cast(Wrapper, cls(faults, spec.discount))
+    detector.world = environment
+    detector.setup()
+    return detector

@@ -1,38 +1,57 @@
 """What the learner thinks now: the filter's parameters, seen through the other parts."""
 
-import math
+import numpy as np
 
-from pellmell._contracts import Filter, Fusion, Parameterization
-from pellmell._errors import PellmellError
-from pellmell._records import Choices, View, maker
+from pellmell._contracts import Filter, Fusion, Parameterization, Planner
+from pellmell._guard import Guard
+from pellmell._records import Choices, View
 from pellmell._schema import Array
-
-_choices = maker(Choices)
 
 
 class Belief:
     """Read-only questions that attributors, filters and explorers can ask."""
 
-    def __init__(self, parameterization: Parameterization, filter: Filter, fusion: Fusion) -> None:
+    def __init__(
+        self, parameterization: Parameterization, filter: Filter, fusion: Fusion, guard: Guard
+    ) -> None:
         self.parameterization, self.filter, self.fusion = parameterization, filter, fusion
+        self.planner = fusion if isinstance(fusion, Planner) else None
+        self._guard = guard
+
+    def actions(self, view: View) -> Array:
+        """The legal candidate actions."""
+        actions, mask = self.parameterization.actions(self.filter.mean, view.code), view.scene.mask
+        return actions if mask is None else actions[mask]
 
     def q(self, view: View, actions: Array | None = None) -> Array:
-        """The value of each row and action, (rows, K); by default for the candidate actions."""
-        theta = self.filter.mean
-        if actions is None:
-            actions = self.parameterization.actions(theta, view.code)
-        return self.parameterization.values(theta, view.code, actions)
+        """The value of each row and action, (rows, K).
+
+        Without `actions`, it is for the candidate actions, and a masked one is worth -inf.
+        """
+        if actions is not None:
+            return self._guard.q(self.parameterization, self.filter.mean, view, actions)
+        theta, mask = self.filter.mean, view.scene.mask
+        q = self._guard.q(
+            self.parameterization, theta, view, self.parameterization.actions(theta, view.code)
+        )
+        return q if mask is None else np.where(mask, q, -np.inf)
 
     def choices(self, view: View, theta: Array | None = None) -> Choices:
-        """The candidate actions and their fused values, under `theta` or else the mean."""
-        if theta is None:
-            theta = self.filter.mean
-        parameterization, code = self.parameterization, view.code
-        actions = parameterization.actions(theta, code)
-        values = self.fusion.fuse(view, actions, parameterization.values(theta, code, actions))
-        if not math.isfinite(sum(values.tolist())):
-            raise PellmellError(
-                "the values are no longer finite: the filter has diverged. "
-                "Lower its step size, or raise its noise."
-            )
-        return _choices((view, actions, values))
+        """The legal candidate actions and their fused values, under `theta` or else the mean."""
+        if self.planner:
+            plans, values = self.planner.search(view)
+            actions = self._guard.proposals(plans, view)
+        else:
+            theta = self.filter.mean if theta is None else theta
+            actions = self.parameterization.actions(theta, view.code)
+            q, mask = self._guard.q(self.parameterization, theta, view, actions), view.scene.mask
+            if mask is not None:
+                actions, q = actions[mask], q.compress(mask, axis=1)
+            values = self.fusion.fuse(view, actions, q)
+        return Choices(view, actions, self._guard.values(values, len(actions)))
+
+    def shares(self, choices: Choices) -> Array:
+        """(rows, K): each row's own value of each of the choices."""
+        if self.planner:
+            return self.planner.explain(choices.view)
+        return self.q(choices.view, choices.actions)

@@ -1,28 +1,32 @@
-"""The one place where input is checked. Parts past it trust what they are given."""
+"""The one place where a caller's input is checked. Parts past it trust what they are given."""
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
+from typing import Annotated, Any
 
 import numpy as np
 
+from pellmell import jit
 from pellmell._errors import PellmellError
-from pellmell._limits import MAX_OBJECTS
-from pellmell._records import maker
-from pellmell._schema import Action, Array, Field, Scene, Schema, bounds
+from pellmell._limits import MAX_BOUND, MAX_OBJECTS
+from pellmell._schema import Action, Array, Field, Scene, Schema
 
 _NOTHING, _FLOAT = np.zeros(0), np.dtype(np.float64)
-_scene = maker(Scene)
+_RULE = np.dtype([("low", float), ("high", float), ("whole", bool), ("strict", bool)], align=True)
+_Rules = Annotated[Array, jit.Layout(_RULE, 1)]
+_FAULTY = -1
 
 
 def _numbers(values: object, what: str) -> Array:
+    """A new array of floats."""
     if type(values) is np.ndarray and values.dtype is _FLOAT:
-        return values
+        return values.copy()
     try:
         array = np.asarray(values)
         if array.dtype.kind in "USc":
             raise TypeError(f"found {array.dtype.name}")
-        return array.astype(np.float64, copy=False)
+        return array.astype(np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise PellmellError(f"{what} must be numbers, in rows of one length ({error})") from None
 
@@ -32,71 +36,41 @@ class _Columns:
 
     def __init__(self, what: str, fields: Sequence[Field]) -> None:
         self.what, self.fields = what, fields
-        self.low, self.high = bounds(fields)
-        self.whole = np.array([field.integer for field in fields], dtype=bool)
-        self.all_whole, self.any_whole = bool(self.whole.all()), bool(self.whole.any())
-        self._bounds = self._latest = self.low[None], self.high[None]
-        ranges = (2 * np.maximum(-self.low, self.high) + 1).tolist()
-        exact = self.all_whole and math.prod(ranges) < 2**53
-        self._digits = np.cumprod([1.0, *ranges])[:-1] if exact else None
+        rules = [
+            (max(f.low, -MAX_BOUND), min(f.high, MAX_BOUND), f.integer, f.role == "kind")
+            for f in fields
+        ]
+        self.rules = np.array(rules, _RULE)
 
     def wrong_shape(self, shape: tuple[int, ...], wanted: str) -> PellmellError:
         names = ", ".join(field.name for field in self.fields) or "none"
         return PellmellError(f"{self.what} must have shape {wanted}, not {shape}; fields: {names}")
 
-    def _like(self, values: Array) -> tuple[Array, Array]:
-        """The bounds in the values' shape. Broadcasting short rows costs more than the sums."""
-        if values.ndim == 1:
-            return self.low, self.high
-        count, (low, high) = len(values), self._bounds
-        if count > len(low):
-            self._bounds = low, high = low[:1].repeat(2 * count, 0), high[:1].repeat(2 * count, 0)
-        self._latest = low[:count], high[:count]
-        return self._latest
-
-    def clip(self, values: Array) -> tuple[Array, int]:
-        """A clipped copy, and how many values were out of bounds."""
-        low, high = self._latest
-        if low.shape != values.shape:
-            low, high = self._like(values)
-        inside = np.fmin(np.fmax(values, low), high)
-        if self.all_whole:
-            np.rint(inside, inside)
-        elif self.any_whole:
-            np.rint(inside, inside, where=self.whole)
-        if inside.tobytes() == values.tobytes():
-            return inside, 0
-        rows = np.atleast_2d(values)
+    def fault(self, rows: Array) -> PellmellError:
+        """Names the first value that `_clip` refused."""
         for field, column in zip(self.fields, rows.T, strict=True):
             faults = {"is not a finite number": ~np.isfinite(column)}
             if field.integer:
                 faults["is not a whole number"] = column != np.rint(column)
             if field.role == "kind":
                 problem = f"is not a declared kind ({field.low:g} to {field.high:g})"
-                faults[problem] = (column < field.low) | (column > field.high)
+                outside = (column < field.low) | (column > field.high)
+                faults[problem] = outside | (np.abs(column) > MAX_BOUND)
             for problem, wrong in faults.items():
                 if wrong.any():
                     row = int(wrong.argmax())
-                    where = f"{self.what} row {row}" if values.ndim == 2 else self.what
-                    raise PellmellError(f"{where}, field {field.name!r}: {column[row]} {problem}")
-        return inside, int(np.count_nonzero(inside != values))
+                    where = f"objects row {row}" if self.what == "objects" else self.what
+                    return PellmellError(f"{where}, field {field.name!r}: {column[row]} {problem}")
+        raise AssertionError("no value is faulty")
 
     def vector(self, given: object) -> tuple[Array, int]:
         values = _numbers(() if given is None else given, self.what)
         if values.ndim > 1 or values.size != len(self.fields):
             raise self.wrong_shape(values.shape, f"({len(self.fields)},)")
-        listed = values.reshape(-1).tolist()
-        for value, field in zip(listed, self.fields, strict=True):
-            if not field.low <= value <= field.high or (field.integer and value % 1):
-                return self.clip(values.reshape(-1))
-        return np.array(listed), 0
-
-    def order(self, rows: Array) -> Array:
-        """Sorts by the last column first. Small whole numbers make one key, which is quicker."""
-        if self._digits is not None:
-            order: Array = rows.dot(self._digits).argsort(kind="stable")
-            return order
-        return np.lexsort(rows.T) if rows.size else np.arange(len(rows))
+        row = values.reshape(1, values.size)
+        if (clipped := _clip(row, self.rules)) == _FAULTY:
+            raise self.fault(row)
+        return row[0], clipped
 
 
 class Border:
@@ -112,7 +86,22 @@ class Border:
         """The sorted scene, the caller's row for each of its rows, and the values clipped."""
         if not isinstance(scene, Scene):
             raise PellmellError(f"expected a pellmell.Scene, not {type(scene).__name__}")
-        objects = _numbers(scene.objects, "objects")
+        objects = self._table(scene.objects)
+        order = np.empty(len(objects), np.int64)
+        if (clipped := _clip_and_sort(objects, self._objects.rules, order)) == _FAULTY:
+            raise self._objects.fault(objects)
+        context, mask, time = _NOTHING, scene.mask, scene.time
+        if self._context.fields or scene.context is not None:
+            context, clipped_context = self._context.vector(scene.context)
+            clipped += clipped_context
+        if mask is not None:
+            mask = self._mask(mask)
+        if time is not None:
+            time = self._time(time)
+        return Scene(objects, context, mask, time), order, clipped
+
+    def _table(self, given: Any) -> Array:
+        objects = _numbers(given, "objects")
         if objects.ndim != 2 or objects.shape[1] != self._width:
             if objects.shape[:1] != (0,):
                 raise self._objects.wrong_shape(objects.shape, f"(n, {self._width})")
@@ -121,34 +110,112 @@ class Border:
             raise PellmellError(
                 f"a scene has {len(objects):,} objects; the limit is {MAX_OBJECTS:,}"
             )
-        objects, clipped = self._objects.clip(objects)
-        context = _NOTHING
-        if self._context.fields or scene.context is not None:
-            context, clipped_context = self._context.vector(scene.context)
-            clipped += clipped_context
-        order = self._objects.order(objects)
-        return _scene((objects.take(order, 0), context)), order, clipped
+        return objects
 
-    def action(self, action: object) -> tuple[Action, int]:
+    def _mask(self, given: object) -> Array:
+        if not self._action_count:
+            raise PellmellError("a mask needs discrete actions")
+        mask = _numbers(given, "mask")
+        if mask.shape != (self._action_count,) or not set(mask.tolist()) <= {0, 1}:
+            raise PellmellError(
+                f"mask must be true or false for each of {self._action_count} actions, "
+                f"not {given!r}"
+            )
+        return mask.astype(bool)
+
+    def _time(self, time: object) -> float:
+        if not isinstance(time, Real) or not math.isfinite(time):
+            raise PellmellError(f"time must be a finite number, not {time!r}")
+        return float(time)
+
+    def clipped(self, objects: Array) -> Array:
+        """A copy of some objects within their bounds, in the same order."""
+        objects = objects.copy()
+        if _clip(objects, self._objects.rules) == _FAULTY:
+            raise self._objects.fault(objects)
+        return objects
+
+    def action(self, action: object, mask: Array | None = None) -> tuple[Action, int]:
         """The action as parts take it, and how many of its values were clipped."""
         if not self._action_count:
             return self._action.vector(action)
-        if not isinstance(action, Integral) or not 0 <= int(action) < self._action_count:
+        whole = type(action) is int or isinstance(action, Integral)
+        if not 0 <= (number := int(action) if whole else -1) < self._action_count:  # type: ignore[call-overload]
             raise PellmellError(
                 f"action must be a whole number from 0 to {self._action_count - 1}, not {action!r}"
             )
-        return int(action), 0
+        if mask is not None and not mask[number]:
+            raise PellmellError(f"action {number} is masked in this scene")
+        return number, 0
 
     def reward(self, reward: object) -> tuple[float, Array]:
         """The total, and the rewards as a sorted vector."""
-        if type(reward) is float and math.isfinite(reward):
+        if type(reward) is float and abs(reward) <= MAX_BOUND:
             return reward, np.array([reward])
         rewards = _numbers(reward, "reward")
         if rewards.ndim > 1:
             raise PellmellError(f"reward must be a number or a vector, not shape {rewards.shape}")
-        rewards = rewards.flatten()
+        rewards = rewards.ravel()
         rewards.sort()
         total = sum(rewards.tolist(), 0.0)
-        if not math.isfinite(total):
-            raise PellmellError(f"reward must be finite, not {reward!r}")
+        if not abs(total) <= MAX_BOUND:
+            raise PellmellError(f"reward must be finite and within ±{MAX_BOUND:g}, not {reward!r}")
         return total, rewards
+
+
+@jit.entry
+def _clip(rows: jit.Floats2, rules: _Rules) -> int:
+    """Clip in place. Returns how many values were out of bounds, or _FAULTY."""
+    clipped = 0
+    for row in range(len(rows)):
+        for column in range(len(rules)):
+            value, rule = rows[row, column], rules[column]
+            inside = min(max(value, rule.low), rule.high) + 0.0  # adding 0 turns -0 into 0
+            if not abs(value) < np.inf or (rule.whole and value != np.rint(value)):
+                return _FAULTY
+            if inside != value:
+                if rule.strict:
+                    return _FAULTY
+                clipped += 1
+            rows[row, column] = inside
+    return clipped
+
+
+@jit.entry
+def _clip_and_sort(rows: jit.Floats2, rules: _Rules, order: jit.Ints) -> int:
+    """As `_clip`, and then sort the rows in place. `order` gets each one's former place."""
+    clipped = _clip(rows, rules)
+    if clipped != _FAULTY:
+        _merge_sort(rows, order)
+        unsorted = rows.copy()
+        for row in range(len(rows)):
+            for column in range(len(rules)):
+                rows[row, column] = unsorted[order[row], column]
+    return clipped
+
+
+@jit.inner
+def _merge_sort(rows: Array, order: Array) -> None:
+    """As `numpy.lexsort` of the columns, which Numba lacks and which is slow on small scenes."""
+    count, run = len(rows), 1
+    for row in range(count):
+        order[row] = row
+    while run < count:
+        runs = order.copy()
+        for start in range(0, count, 2 * run):
+            middle, stop = min(start + run, count), min(start + 2 * run, count)
+            left, right = start, middle
+            for place in range(start, stop):
+                if left == middle or (right < stop and _precedes(rows, runs[right], runs[left])):
+                    order[place], right = runs[right], right + 1
+                else:
+                    order[place], left = runs[left], left + 1
+        run *= 2
+
+
+@jit.inline
+def _precedes(rows: Array, one: int, other: int) -> bool:
+    column = rows.shape[1] - 1
+    while column > 0 and rows[one, column] == rows[other, column]:
+        column -= 1
+    return bool(column >= 0 and rows[one, column] < rows[other, column])

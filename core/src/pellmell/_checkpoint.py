@@ -5,7 +5,6 @@ import json
 import os
 import uuid
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,8 +14,8 @@ import numpy as np
 
 from pellmell._errors import PellmellError
 from pellmell._limits import MAX_CHECKPOINT_BYTES
-
-FORMAT = 1
+from pellmell._migrations import CHECKPOINT_FORMAT as FORMAT
+from pellmell._migrations import migrate_checkpoint
 
 State: TypeAlias = dict[str, dict[str, Any]]  # section -> name -> an array or JSON data
 Place: TypeAlias = str | os.PathLike[str] | io.BytesIO
@@ -54,7 +53,9 @@ def _write(file: IO[bytes], state: Mapping[str, Mapping[str, Any]]) -> None:
     }
     arrays = {key: value for key, value in flat.items() if isinstance(value, np.ndarray)}
     data = {key: value for key, value in flat.items() if key not in arrays}
-    header = json.dumps({"format": FORMAT, "arrays": list(arrays), "data": data}, default=_scalar)
+    header = json.dumps(
+        {"format": FORMAT, "arrays": list(arrays), "data": data}, default=json_scalar
+    )
     arrays["header"] = np.frombuffer(header.encode(), np.uint8)
     # numpy's own savez_compressed is several times slower, for a file barely smaller.
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -63,30 +64,36 @@ def _write(file: IO[bytes], state: Mapping[str, Mapping[str, Any]]) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def _scalar(value: object) -> object:
+def json_scalar(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     raise PellmellError(f"a checkpoint holds arrays and JSON data, not {type(value).__name__}")
 
 
+def describe(place: Place) -> str:
+    return "the checkpoint" if isinstance(place, io.BytesIO) else str(place)
+
+
 def read_state(place: Place) -> State:
-    """The sections of a checkpoint, or an error that says what is wrong with it."""
-    name = "the checkpoint" if isinstance(place, io.BytesIO) else str(place)
+    """The sections of a checkpoint in today's format, or an error that says what is wrong."""
+    name = describe(place)
     try:
         with zipfile.ZipFile(place) as archive:
-            flat = _read(archive, name)
+            version, flat = _read(archive, name)
+        state: State = {}
+        for key, value in flat.items():
+            section, _, item = key.partition(".")
+            state.setdefault(section, {})[item] = value
+        return migrate_checkpoint(state, version)
+    except PellmellError:
+        raise
     except OSError as error:
         raise PellmellError(f"cannot read {name}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
+    except Exception as error:  # a flipped bit can make zipfile or NumPy raise almost anything
         raise PellmellError(f"{name} is cut short, damaged or no checkpoint ({error})") from None
-    state: State = {}
-    for key, value in flat.items():
-        section, _, item = key.partition(".")
-        state.setdefault(section, {})[item] = value
-    return state
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+def _read(archive: zipfile.ZipFile, name: str) -> tuple[int, dict[str, Any]]:
     if sum(member.file_size for member in archive.infolist()) > MAX_CHECKPOINT_BYTES:
         raise PellmellError(f"{name} unpacks past the limit of {MAX_CHECKPOINT_BYTES >> 30} GiB")
 
@@ -94,14 +101,11 @@ def _read(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
         if f"{key}.npy" not in archive.namelist():
             raise PellmellError(f"{name} lacks the array {key!r}")
         with archive.open(f"{key}.npy") as member:
-            try:
-                return np.lib.format.read_array(member, allow_pickle=False)
-            except MemoryError:
-                raise ValueError(f"{key} claims an impossible size") from None
+            return np.lib.format.read_array(member, allow_pickle=False)
 
     header = json.loads(array("header").tobytes())
     if header["format"] > FORMAT:
         raise PellmellError(
             f"{name} has format {header['format']}, newer than this pellmell's {FORMAT}: upgrade"
         )
-    return {**header["data"], **{key: array(key) for key in header["arrays"]}}
+    return header["format"], header["data"] | {key: array(key) for key in header["arrays"]}

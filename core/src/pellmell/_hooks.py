@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pluggy
 
-from pellmell._component import Component
+if TYPE_CHECKING:
+    from pellmell._component import Component
+
+CONTRACT = 1  # raised whenever a change to the contracts would break a plugin
 
 hookspec = pluggy.HookspecMarker("pellmell")
 hookimpl = pluggy.HookimplMarker("pellmell")
 
 # A class, or "module:Class" so that it is imported only when a spec names it.
-Components: TypeAlias = Mapping[str, type[Component] | str]
+Components: TypeAlias = Mapping[str, "type[Component] | str"]
 Presets: TypeAlias = Mapping[str, Path | Mapping[str, Any]]
+Lazy: TypeAlias = Mapping[str, object]  # as `Components`, for any other kind of object
 
 
 def presets_in(folder: Path) -> Presets:
@@ -24,6 +28,11 @@ def presets_in(folder: Path) -> Presets:
 @hookspec
 def pellmell_environments() -> Components | None:
     """Environments by name."""
+
+
+@hookspec
+def pellmell_wrappers() -> Components | None:
+    """Wrappers of environments by name."""
 
 
 @hookspec
@@ -47,6 +56,11 @@ def pellmell_filters() -> Components | None:
 
 
 @hookspec
+def pellmell_models() -> Components | None:
+    """Models by name."""
+
+
+@hookspec
 def pellmell_fusions() -> Components | None:
     """Fusions by name."""
 
@@ -59,3 +73,13 @@ def pellmell_explorers() -> Components | None:
 @hookspec
 def pellmell_presets() -> Presets | None:
     """Presets by name, each a TOML file or the same as a dict."""
+
+
+@hookspec
+def pellmell_commands() -> Lazy | None:
+    """Commands of the `pellmell` program by name, each a `pellmell_lab.Command`."""
+
+
+@hookspec
+def pellmell_observers() -> Lazy | None:
+    """Observers of runs by name, each a subclass of `pellmell_lab.Observer`."""

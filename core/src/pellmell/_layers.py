@@ -3,9 +3,8 @@
 import copy
 import json
 import os
-import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -114,22 +113,3 @@ def nest(settings: Mapping[str, Any]) -> Table:
             value = {key.strip(): value}
         layer = merge(layer, value)
     return layer
-
-
-def parse_value(text: str) -> Any:
-    """A value typed on a command line: TOML if it is that, else plain text."""
-    if re.fullmatch(r"\s*[-+]?\.[0-9]+\s*", text):  # TOML wants a digit before the point
-        return float(text)
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text.strip()
-
-
-def parse_settings(settings: Sequence[str]) -> Table:
-    """Several KEY=VALUE settings as one layer."""
-    pairs = [setting.partition("=") for setting in settings]
-    for key, equals, _ in pairs:
-        if not equals or not key.strip():
-            raise PellmellError(f"a setting is KEY=VALUE, such as matcher.gate=2, not {key!r}")
-    return nest({key: parse_value(text) for key, _, text in pairs})

@@ -5,6 +5,7 @@ from pellmell._errors import MisfitError
 MAX_OBJECTS = 10_000
 MAX_FIELDS = 256
 MAX_ACTIONS = 1_024
+MAX_FRAME_VALUES = 2**25
 MAX_BOUND = 1e15  # whole numbers stay exact in a float
 MAX_SPEC_BYTES = 2**20
 MAX_EXTENDS_DEPTH = 16

@@ -162,12 +162,16 @@ def structure(data: object, cls: type[T], path: str = "") -> T:
         raise PellmellError("\n".join(_describe(error, path))) from None
 
 
+def _is_set(value: object) -> bool:
+    return not (value is None or (isinstance(value, float) and math.isinf(value)))
+
+
 def unstructure(value: Any) -> Any:
-    """Plain data for JSON and TOML. A key whose value is None is left out."""
+    """Plain data for JSON and TOML. A key whose value is None or infinite is left out."""
     if attrs.has(type(value)):
         value = attrs.asdict(value, recurse=False)
     if isinstance(value, Mapping):
-        return {key: unstructure(item) for key, item in value.items() if item is not None}
+        return {key: unstructure(item) for key, item in value.items() if _is_set(item)}
     if isinstance(value, list | tuple):
         return [unstructure(item) for item in value]
     return value

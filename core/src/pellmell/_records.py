@@ -2,29 +2,24 @@
 
 A scene's *rows* are its n objects and then one row of its own. That row covers the empty scene,
 tasks that are all context, and reward that belongs to no object.
+
+Read a record's fields by name: it may gain more.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pellmell._schema import Action, Array, Scene
-
-Record = TypeVar("Record", bound=tuple[Any, ...])
-
-
-def maker(record: type[Record]) -> Callable[[tuple[Any, ...]], Record]:
-    """Builds a record from a tuple of all its fields, in half the time: the loop makes many."""
-    return partial(tuple.__new__, record)
+from pellmell.jit import Floats, Floats2, Indices2, Ints
 
 
 class Outcome(NamedTuple):
     """An environment's answer to an action, in the order that `Agent.observe` takes it."""
 
     scene: Scene
-    reward: Any  # a number, or a vector in any order
+    reward: ArrayLike  # a number, or a vector in any order
     terminated: bool = False
     truncated: bool = False
 
@@ -46,6 +41,7 @@ class Match(NamedTuple):
 
     successor: Array  # per old object, its new index or -1
     tracked: Array | None = None
+    doubt: Array | None = None  # per tracked object, whether it may not be real
 
 
 class View(NamedTuple):
@@ -72,6 +68,7 @@ class Step(NamedTuple):
     truncated: bool = False
     first: bool = False  # of its episode
     greedy: bool = True  # the action had the best fused value
+    rewarded: bool = True  # false if a frozen policy was not told the reward, which then reads 0
 
 
 class Lessons(NamedTuple):
@@ -80,9 +77,9 @@ class Lessons(NamedTuple):
     reward[k] = sum of q(x, action) over rows before - discount * sum of q(y, next) over rows after
     """
 
-    before: Array  # per old row, its lesson or -1
-    after: Array  # per new row, its lesson or -1
-    reward: Array  # per lesson
+    before: Ints  # per old row, its lesson or -1
+    after: Ints  # per new row, its lesson or -1
+    reward: Floats  # per lesson
 
     def earned(self) -> Array:
         """Per old row, its lesson's reward; 0 if it has none."""
@@ -92,8 +89,8 @@ class Lessons(NamedTuple):
 class Features(NamedTuple):
     """The code of a linear parameterization: per row, some features' indices and values."""
 
-    indices: Array  # (rows, width), int32
-    values: Array  # (rows, width), float64
+    indices: Indices2  # (rows, width), int32
+    values: Floats2  # (rows, width), float64
 
     def dense(self, count: int) -> Array:
         """The same as a (rows, count) matrix."""
@@ -102,15 +99,34 @@ class Features(NamedTuple):
         return np.bincount(flat, self.values.ravel(), rows * count).reshape(rows, count)
 
 
+class Forecast(NamedTuple):
+    """What a model expects of each row under each of some plans, step by step."""
+
+    positions: Array  # (plans, steps, objects, axes), after each step; NaN once it has gone
+    rewards: Array  # (plans, steps, rows)
+    hazards: Array  # (plans, steps, rows): the chance that this row ends the episode there
+    outlook: Array  # (plans, rows): the value of what follows the last step
+
+    def shares(self, discount: float) -> Array:
+        """(plans, rows): each row's part in a plan's expected discounted return."""
+        going_on = discount * (1 - self.hazards).prod(axis=2)
+        weights = np.cumprod(np.pad(going_on, ((0, 0), (1, 0)), constant_values=1), axis=1)
+        earned = np.concatenate([self.rewards, self.outlook[:, None]], axis=1)
+        shares: Array = (weights[..., None] * earned).sum(axis=1)
+        return shares
+
+
 class Choices(NamedTuple):
-    """The candidate actions in a scene, and their fused values."""
+    """The legal candidate actions in a scene, and their fused values."""
 
     view: View
     actions: Array  # (K,) if discrete, else (K, action fields)
     values: Array  # (K,)
 
     def action(self, index: int) -> Action:
-        return index if self.actions.ndim == 1 else self.actions[index].copy()
+        """The action at a place in `actions`. Under a mask, the two numbers differ."""
+        actions = self.actions
+        return int(actions.item(index)) if actions.ndim == 1 else np.array(actions[index], float)
 
     def best(self, rng: np.random.Generator) -> Action:
         """The action of highest value. Ties break at random."""
@@ -124,5 +140,5 @@ class Choices(NamedTuple):
     def is_best(self, action: Action) -> bool:
         values = self.values.tolist()
         if self.actions.ndim == 1:
-            return bool(values[action] == max(values))
+            return bool(values[self.actions.tolist().index(action)] == max(values))
         return bool((self.actions[self.values == max(values)] == action).all(axis=1).any())

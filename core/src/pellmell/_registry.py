@@ -2,24 +2,31 @@
 
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import entry_points
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import attrs
 import pluggy
 
 from pellmell import _hooks
-from pellmell._component import Component
-from pellmell._contracts import CONTRACT, KINDS
 from pellmell._errors import PellmellError, suggest
+from pellmell._hooks import CONTRACT
 
-_HOOKS = {f"pellmell_{kind}s": kind for kind in (*KINDS, "preset")}
+if TYPE_CHECKING:
+    from pellmell._component import Component
+
+_HOOKS = {  # each hook, and the kind of thing that it offers
+    name: name.removeprefix("pellmell_").removesuffix("s")
+    for name in vars(_hooks)
+    if name.startswith("pellmell_")
+}
 LOCAL = "this program"
 
 
 class Entry(NamedTuple):
-    """Something a package offers. `kind` is a kind of component, or "preset"."""
+    """Something a package offers. `kind` is a kind of component, "preset", "command" or so."""
 
     kind: str
     name: str
@@ -34,6 +41,8 @@ class Registry:
         self.entries: list[Entry] = []
         self.broken: dict[str, str] = {}  # package: what is wrong
         self.versions: dict[str, str] = {}
+        self._manager = pluggy.PluginManager("pellmell")
+        self._manager.add_hookspecs(_hooks)
         # pluggy's own loader stops at the first broken plugin and hides a duplicate name.
         points = entry_points(group="pellmell") if discover else ()
         for point in sorted(points, key=lambda point: (point.name, point.value)):
@@ -44,7 +53,7 @@ class Registry:
             except (Exception, SystemExit) as error:
                 self.broken[package] = _explain(error)
 
-    def add(self, name: str, component: type[Component]) -> Self:
+    def add(self, name: str, component: "type[Component]") -> Self:
         """Register a component that has no package, such as one from a notebook."""
         kind = _checked(component, getattr(component, "kind", "component")).kind
         self.entries = [entry for entry in self.entries if entry[:3] != (kind, name, LOCAL)]
@@ -54,19 +63,24 @@ class Registry:
     def add_plugin(self, plugin: object, package: str) -> Self:
         """Register everything that a module's hooks offer, or nothing if one of them fails."""
         _check_hooks(plugin)
-        manager = pluggy.PluginManager("pellmell")
-        manager.add_hookspecs(_hooks)
-        manager.register(plugin)
-        manager.check_pending()
+        if self._manager.get_name(plugin) is None:
+            self._manager.register(plugin, name := f"{package} {id(plugin)}")
+            self.entries += self._offered_by(name, package)
+        return self
+
+    def _offered_by(self, plugin_name: str, package: str) -> list[Entry]:
+        """Each plugin is asked alone, so that a fault or a name has a known owner."""
         found: list[Entry] = []
         for hook, kind in _HOOKS.items():
-            for offered in getattr(manager.hook, hook)():
+            implementations = getattr(self._manager.hook, hook).get_hookimpls()
+            for offered in (
+                one.function() for one in implementations if one.plugin_name == plugin_name
+            ):
+                offered = {} if offered is None else offered
                 if not (isinstance(offered, Mapping) and all(isinstance(k, str) for k in offered)):
                     raise PellmellError(f"{hook} must return a dict by name, not {offered!r}")
                 found += [Entry(kind, name, package, target) for name, target in offered.items()]
-        known = [entry._replace(package=package) for entry in self.entries]
-        self.entries += [entry for entry in found if entry not in known]
-        return self
+        return found
 
     def names(self, kind: str) -> list[str]:
         return sorted({entry.name for entry in self.entries if entry.kind == kind})
@@ -87,16 +101,28 @@ class Registry:
             f"no {what} named {name!r} is installed. {suggest(name, known)}{''.join(broken)}"
         )
 
-    def component(self, kind: str, name: str) -> type[Component]:
-        """The class behind a name, imported now if its plugin gave a path."""
+    def load(self, kind: str, name: str) -> Any:
+        """The object behind a name, imported now if its plugin gave a path."""
         entry = self.entry(kind, name)
-        try:
+        with _blaming(entry):
             lazy = isinstance(entry.target, str)
-            return _checked(pkgutil.resolve_name(entry.target) if lazy else entry.target, kind)
-        except (Exception, SystemExit) as error:
-            raise PellmellError(
-                f"{kind} {name!r} from {entry.package} is broken: {_explain(error)}"
-            ) from error
+            return pkgutil.resolve_name(entry.target) if lazy else entry.target
+
+    def component(self, kind: str, name: str) -> "type[Component]":
+        """As `load`, for a class that must keep the contract of its kind."""
+        cls = self.load(kind, name)
+        with _blaming(self.entry(kind, name)):
+            return _checked(cls, kind)
+
+
+@contextmanager
+def _blaming(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise PellmellError(
+            f"{entry.kind} {entry.name!r} from {entry.package} is broken: {_explain(error)}"
+        ) from error
 
 
 def _explain(error: BaseException) -> str:
@@ -122,15 +148,18 @@ def _check_hooks(plugin: object) -> None:
         raise PellmellError("its entry point has no function marked with @pellmell.hookimpl")
 
 
-def _checked(cls: Any, kind: str) -> type[Component]:
-    if not (inspect.isclass(cls) and kind in KINDS and issubclass(cls, KINDS[kind])):
-        base = f"pellmell.{kind.title()}" if kind in KINDS else "a base such as pellmell.Matcher"
+def _checked(cls: Any, kind: str) -> "type[Component]":
+    from pellmell._contracts import KINDS, Wrapper  # late, since they import NumPy
+
+    bases: dict[str, Any] = {**KINDS, "wrapper": Wrapper}
+    if bases.get(kind) not in getattr(cls, "__mro__", ()):
+        base = f"pellmell.{kind.title()}" if kind in bases else "a base such as pellmell.Matcher"
         raise PellmellError(f"{cls!r} must be a subclass of {base}")
     if missing := sorted(getattr(cls, "__abstractmethods__", ())):
         raise PellmellError(f"{cls.__name__} must define {', '.join(missing)}")
     if not attrs.has(cls.Options):
         raise PellmellError(f"put @pellmell.options above {cls.__name__}.Options")
-    for declaration in ("offers", "needs", "remembers"):
+    for declaration in ("offers", "needs", "remembers", "per_episode"):
         if isinstance(text := getattr(cls, declaration), str):
             raise PellmellError(f"{cls.__name__}.{declaration} lacks a comma: write ({text!r},)")
-    return cls
+    return cast("type[Component]", cls)

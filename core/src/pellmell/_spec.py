@@ -6,53 +6,45 @@ from typing import Any
 import attrs
 
 from pellmell._component import Component
-from pellmell._contracts import KINDS
-from pellmell._detector import DetectorOptions
+from pellmell._contracts import KINDS, Planner
 from pellmell._errors import PellmellError
 from pellmell._layers import Source, Table, flatten, fold
-from pellmell._options import option, options, structure, unstructure
+from pellmell._options import option, structure, unstructure
 from pellmell._registry import Registry
 from pellmell._schema import Schema
 
 LEARNER = tuple(kind for kind in KINDS if kind != "environment")
-
-
-@attrs.frozen(kw_only=True)
-class Evaluation:
-    episodes: int = option(30, "Episodes that score the frozen policy.", at_least=0)
-    max_steps: int = option(1000, "The longest evaluation episode.", at_least=1)
-    discount: float | None = option(
-        None, "Discounts the score; unset, the learner's.", at_least=0, at_most=1
-    )
-
-
-@options
-class Teaching:
-    steps: int = option(10_000, "Steps in this stage.", at_least=1)
-    environment: dict[str, Any] = option({}, "The environment's options that differ in it.")
+_ALWAYS = ("matcher", "attributor", "parameterization", "filter", "fusion", "explorer")
 
 
 @attrs.frozen(kw_only=True)
 class Spec:
     """Resolved settings. Each stage is a table with a `name` and that component's options."""
 
-    steps: int = option(20_000, "Training steps, after any teaching.", at_least=1)
     discount: float = option(0.95, "The learner's discount.", at_least=0, at_most=1)
-    episode_steps: int | None = option(
-        None, "Cuts training episodes; 1 gives independent transitions.", at_least=1
-    )
+    motion: bool | None = option(None, "Whether objects get motion fields; unset, if read.")
     environment: dict[str, Any] = option({}, "The task.")
+    detector: dict[str, Any] = option({}, "Faults added to what is seen.")
     matcher: dict[str, Any] = option({}, "Which object became which.")
     attributor: dict[str, Any] = option({}, "Who earned the reward.")
     parameterization: dict[str, Any] = option({}, "The shape of q.")
     filter: dict[str, Any] = option({}, "How lessons change the parameters.")
+    model: dict[str, Any] = option({}, "For a planner: what each object will do.")
     fusion: dict[str, Any] = option({}, "What the whole scene wants.")
     explorer: dict[str, Any] = option({}, "What to try.")
-    detector: DetectorOptions = option(DetectorOptions(), "Faults added to what is seen.")
-    evaluation: Evaluation = option(Evaluation(), "How the final policy is scored.")
-    teaching: tuple[Teaching, ...] = option((), "Stages that come before the main steps.")
+    # The core only carries the rest, so that one file can describe a whole run.
+    steps: int = option(20_000, "Training steps, after any teaching.", at_least=1)
+    episode_steps: int | None = option(
+        None, "Cuts training episodes; 1 gives independent transitions.", at_least=1
+    )
+    evaluation: dict[str, Any] = option({}, "How the final policy is scored.")
+    teaching: tuple[dict[str, Any], ...] = option((), "Stages that come before the main steps.")
     vary: dict[str, Any] = option({}, "For a comparison: keys, each with a list of values.")
     schema: Schema | None = option(None, "The fields of a log, where there is no environment.")
+
+    def stages(self) -> list[str]:
+        """The kinds of part that its learner has."""
+        return [kind for kind in LEARNER if kind in _ALWAYS or getattr(self, kind)]
 
     def to_dict(self) -> Table:
         """Plain data that loads back to the same spec."""
@@ -78,14 +70,24 @@ def _names(layer: Table, kind: str) -> bool:
 
 def _over_default(layers: list[Table], registry: Registry) -> list[Table]:
     """The layers, with as much of the `default` preset underneath as they leave open."""
-    if "default" not in registry.names("preset") and all(_names(fold(layers), k) for k in LEARNER):
+    if "default" not in registry.names("preset") and all(_names(fold(layers), k) for k in _ALWAYS):
         return layers
-    stages = [kind for kind in LEARNER if kind != "explorer"]
+    stages = [kind for kind in _ALWAYS if kind != "explorer"]
     if not any(all(_names(layer, kind) for kind in stages) for layer in layers):
         return flatten(["default"], registry) + layers
     if any(_names(layer, "explorer") for layer in layers):
         return layers
     return [{"explorer": fold(flatten(["default"], registry))["explorer"]}, *layers]
+
+
+def _with_model(spec: Spec, registry: Registry) -> Spec:
+    """A planner has a model, by default its usual one. Any other learner would ignore it."""
+    fusion, _ = spec.part("fusion", registry)
+    if issubclass(fusion, Planner):
+        return attrs.evolve(spec, model={"name": fusion.usual_model, **spec.model})
+    if spec.model:
+        raise PellmellError(f"fusion {spec.fusion['name']!r} is no planner, so it takes no model")
+    return spec
 
 
 def load_spec(
@@ -99,6 +101,8 @@ def load_spec(
     registry = registry or Registry()
     layers = flatten([s.to_dict() if isinstance(s, Spec) else s for s in sources], registry)
     spec = structure(fold(_over_default(layers, registry) if learner else layers), Spec)
+    if learner:
+        spec = _with_model(spec, registry)
     stages: dict[str, Any] = {}
     for kind in KINDS if learner else ["environment"]:
         if table := getattr(spec, kind):

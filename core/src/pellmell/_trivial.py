@@ -1,10 +1,10 @@
-"""Each stage's do-nothing part. They register through an entry point, as any plugin does."""
+"""Each stage's simplest part."""
 
 import numpy as np
 
+from pellmell import jit
 from pellmell._belief import Belief
-from pellmell._contracts import Attributor, Explorer, Fusion, Matcher
-from pellmell._hooks import Components, hookimpl
+from pellmell._contracts import Attributor, Explorer, Filter, Fusion, Matcher, Parameterization
 from pellmell._records import Choices, Lessons, Match, Step, View
 from pellmell._schema import Action, Array, Scene
 
@@ -12,14 +12,49 @@ from pellmell._schema import Action, Array, Scene
 class NoMatcher(Matcher):
     """Pair nothing: every object vanishes and every object is new."""
 
-    def match(self, before: Scene, action: Action, after: Scene) -> Match:
+    offers = ("does-nothing",)
+
+    def match(self, before: Scene, action: Action | None, after: Scene) -> Match:
         return Match(np.full(len(before.objects), -1))
+
+
+class NoAttributor(Attributor):
+    """Give no lesson, for a planner whose model needs none."""
+
+    offers = ("does-nothing",)
+
+    def attribute(self, step: Step, belief: Belief) -> Lessons:
+        return Lessons(np.full(step.before.rows, -1), np.full(step.after.rows, -1), np.zeros(0))
+
+
+class NoParameterization(Parameterization):
+    """Value everything at 0, for a planner, which does not read q."""
+
+    offers = ("does-nothing",)
+    reads_motion = False
+    size = 0
+
+    def values(self, theta: Array, code: Scene, actions: Array) -> Array:
+        return np.zeros((*theta.shape[:-1], len(code.objects) + 1, len(actions)))
+
+
+class NoFilter(Filter):
+    """Keep the prior, for a planner, which does not read q."""
+
+    offers = ("does-nothing",)
+
+    def setup(self) -> None:
+        self.mean = self.parameterization.prior()
+
+    def update(self, step: Step, lessons: Lessons, belief: Belief) -> None:
+        pass
 
 
 class Pooled(Attributor):
     """Make one lesson of the whole step: the scene's summed value explains the reward."""
 
     offers = ("conserves-reward", "covers-objects", "ends-episodes")
+    vouches = True
 
     def attribute(self, step: Step, belief: Belief) -> Lessons:
         before, after = np.zeros(step.before.rows, np.int64), np.zeros(step.after.rows, np.int64)
@@ -30,36 +65,26 @@ class Sum(Fusion):
     """Add up the rows: Q(X, u) = sum of q(x, u). Laurent and Piat, equation 24."""
 
     offers = ("additive", "monotone")
+    vouches = True
 
     def fuse(self, view: View, actions: Array, q: Array) -> Array:
-        values: Array = np.add.reduce(q)
+        values = np.zeros(q.shape[1])
+        _add_rows(q, values)
         return values
 
 
+@jit.entry
+def _add_rows(q: jit.Floats2, total: jit.Floats) -> None:
+    """Half the time of NumPy's sum, on a small scene."""
+    for row in range(len(q)):
+        for action in range(len(total)):
+            total[action] += q[row, action]
+
+
 class Random(Explorer):
-    """Draw every action uniformly, whatever the values."""
+    """Draw every legal action uniformly, whatever the values."""
 
     offers = ("tries-everything",)
 
     def choose(self, choices: Choices, belief: Belief, first: bool) -> Action:
-        return self.schema.random_action(self.rng)
-
-
-@hookimpl
-def pellmell_matchers() -> Components:
-    return {"none": NoMatcher}
-
-
-@hookimpl
-def pellmell_attributors() -> Components:
-    return {"pooled": Pooled}
-
-
-@hookimpl
-def pellmell_fusions() -> Components:
-    return {"sum": Sum}
-
-
-@hookimpl
-def pellmell_explorers() -> Components:
-    return {"random": Random}
+        return self.schema.random_action(self.rng, choices.view.scene.mask)

@@ -12,12 +12,24 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar, cast, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    NamedTuple,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -38,6 +50,17 @@ Ints2: TypeAlias = Annotated[NDArray[Any], Layout(np.int64, 2)]
 Indices: TypeAlias = Annotated[NDArray[Any], Layout(np.int32, 1)]
 Indices2: TypeAlias = Annotated[NDArray[Any], Layout(np.int32, 2)]
 Flags: TypeAlias = Annotated[NDArray[Any], Layout(np.bool_, 1)]
+Flags2: TypeAlias = Annotated[NDArray[Any], Layout(np.bool_, 2)]
+
+# Numba takes a plain tuple in a third of a NamedTuple's time. So an entry that runs at every step
+# may take `Plain[Record]`, be given `plain(record)`, and start with `record = Record(*record)`.
+Plain: TypeAlias = Annotated[T, "plain"]
+plain: "_Unchanged" = cast(Any, tuple)
+
+
+class _Unchanged(Protocol):
+    def __call__(self, record: T, /) -> T: ...
+
 
 _waiting: list[Any] = []
 _compiling = threading.Lock()
@@ -62,17 +85,25 @@ def entry_with(**options: Any) -> Callable[[F], F]:
     """As `entry`, with options of `numba.njit` such as `fastmath` or `boundscheck`."""
 
     def decorate(function: F) -> F:
-        # Numba's cache watches only the function's own file, and names its files after the
-        # function. With the whole package's digest in that name, no upgrade meets stale code.
-        function.__qualname__ += "_" + _digest(function.__module__.partition(".")[0])
-        try:
-            compiled = numba.njit(function, cache=True, error_model="numpy", **options)
-        except RuntimeError:  # no folder is writable
-            compiled = numba.njit(function, error_model="numpy", **options)
-        _waiting.append(compiled)
-        return cast(F, compiled)
+        _waiting.append(compiled := _cached(function, options))
+        return compiled
 
     return decorate
+
+
+def generic(**options: Any) -> Callable[[F], F]:
+    """As `entry_with`, where the types depend on a part's options. Call it once in `setup`."""
+    return functools.partial(_cached, options=options)
+
+
+def _cached(function: F, options: dict[str, Any]) -> F:
+    # Numba's cache watches only the function's own file, and names its files after the function.
+    # With the whole package's digest in that name, no upgrade meets stale code.
+    function.__qualname__ += "_" + _digest(function.__module__.partition(".")[0])
+    try:
+        return cast(F, numba.njit(function, cache=True, error_model="numpy", **options))
+    except RuntimeError:  # no folder is writable
+        return cast(F, numba.njit(function, error_model="numpy", **options))
 
 
 def prepare() -> None:
@@ -87,11 +118,13 @@ def prepare() -> None:
                 _announce()
 
 
-def _example(hint: Any) -> object:
+def _example(hint: Any) -> Any:
     """Some value of an annotated type."""
     if get_origin(hint) is Annotated:
-        dtype, axes = hint.__metadata__[0]
-        return np.zeros((1,) * axes, dtype)
+        base, note = get_args(hint)
+        return tuple(_example(base)) if note == "plain" else np.zeros((1,) * note.axes, note.dtype)
+    if get_origin(hint) is tuple:
+        return tuple(map(_example, get_args(hint)))
     if hasattr(hint, "_fields"):
         return hint(*map(_example, get_type_hints(hint, include_extras=True).values()))
     return hint()

@@ -126,7 +126,7 @@ def test_a_missing_package_gives_the_command_that_installs_it(monkeypatch):
 
 
 def test_highway_is_in_metres_with_the_ego_as_context():
-    objects, (_, speed) = pm.make_environment("highway").reset(0)
+    objects, (_, speed), *_ = pm.make_environment("highway").reset(0)
     assert speed == 25
     assert 0 < len(objects) <= 9
     assert objects[:, 0].min() > 5

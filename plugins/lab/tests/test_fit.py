@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import pellmell as pm
 import pellmell_lab as lab
 
+TAXI = ("default", "--set", "environment.name=gym", "--set", "environment.id=Taxi-v4")
 LOG = """episode,step,action,reward,terminated,kind,x
 a,0,0,0,0,food,1.5
 a,0,0,0,0,wall,-2
@@ -63,8 +65,28 @@ def test_a_fault_is_placed_and_saves_no_agent(cli, old, new, message):
     assert not Path("agent.npz").exists()
 
 
-def test_the_held_out_error_falls_and_the_agent_goes_on_to_eval(cli):
+def test_the_held_out_error_falls(cli):
     cli("run cartpole --steps 1500 --record log.csv --baselines none --set evaluation.episodes=0")
     errors = cli("fit cartpole --log log.csv --set discount=0.5 --json")["td_errors"]
     assert errors[-1] < errors[0] / 2
-    assert cli("eval agent.npz --set evaluation.episodes=2 --json")["metrics"]["return"]["mean"] > 0
+
+
+def test_a_fitted_agent_goes_on_to_eval_and_beats_a_random_policy(cli):
+    cli("run cartpole --steps 4000 --record log.csv --baselines none --set evaluation.episodes=0")
+    cli("fit cartpole --log log.csv --holdout 0")
+    scored = cli("eval agent.npz --set evaluation.episodes=10 --baselines random --json")
+    assert scored["metrics"]["return"]["mean"] > 2 * scored["baselines"]["random"]["return"]["mean"]
+
+
+def test_a_log_carries_masks(cli):
+    cli("run --steps 300 --record log.csv --baselines none --set evaluation.episodes=0", *TAXI)
+    log, taxi = lab.read_log("log.csv"), gymnasium.make("Taxi-v4").unwrapped
+    assert log.schema.action_count == 6
+    for step in log.steps:
+        scene = log.scene(step)
+        assert scene.mask.tolist() == taxi.action_mask(int(scene.context[0])).tolist()
+
+
+def test_a_logged_action_that_its_mask_forbids_is_refused(cli):
+    Path("log.csv").write_text("step,action,reward,x,action_mask\n0,0,0,1,[1 1]\n1,1,0,2,[1 0]\n")
+    assert "line 3, column 'action_mask': the action taken" in cli("fit --log log.csv", status=2)

@@ -97,5 +97,5 @@ def test_a_resumed_job_counts_its_earlier_steps_once(tmp_path, monkeypatch):
 
 def test_what_is_no_run_folder_or_a_newer_one_is_refused(cli):
     assert "not a run folder" in cli("resume nowhere", status=2)
-    Folder(Path("new")).write("run.json", '{"format": 2}')
-    assert "format 2" in cli("resume new", status=2)
+    Folder(Path("new")).write("run.json", '{"format": 99}')
+    assert "format 99" in cli("resume new", status=2)

@@ -55,7 +55,11 @@ def test_episodic_tasks_are_scored_beside_all_three_baselines():
 
 def test_teaching_stages_come_first_and_must_keep_the_schema():
     stage = {"steps": 100, "environment": {"walls": 0}}
-    results = lab.run("maze-paper", {"steps": 100, "teaching": [stage]}, baselines=())
+    results = lab.run(
+        "maze-paper",
+        {"steps": 100, "environment": {"walls": 60}, "teaching": [stage]},
+        baselines=(),
+    )
     [curve] = results.variants[0].curves
     assert curve[:, 1].sum() == 200
     assert curve[:50, 0].min() == 0 > curve[50:, 0].min()

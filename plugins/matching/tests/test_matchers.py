@@ -19,9 +19,8 @@ def successors(matcher, old, new):
         return pm.Scene(np.array(positions, dtype=float).reshape(len(positions), -1), np.zeros(0))
 
     before = scene(old)
-    if matcher.fields:
-        nothing = pm.Scene(np.zeros((0, 1 + len(matcher.fields))), np.zeros(0))
-        before = pm.Scene(matcher.match(nothing, None, before).tracked, np.zeros(0))
+    matcher.begin()
+    matcher.match(before._replace(objects=before.objects[:0]), None, before)
     return matcher.match(before, 0, scene(new)).successor.tolist()
 
 

@@ -11,15 +11,15 @@ class Stream:
     def __init__(self, integer=True, context=(), fields=None, **options):
         fields = fields or [pm.Field(name, -500, 500, "position", integer) for name in "xy"]
         self.matcher = Motion.create(pm.Schema(fields, context, actions=2), **options)
-        self.names = [field.name for field in (*fields, *self.matcher.fields)]
+        self.names = [field.name for field in (*fields, *self.matcher._notes)]
         self.scene = None
 
     def see(self, objects, action=0, context=()):
         given = pm.Scene(np.array(objects, float).reshape(-1, 2), np.array(context, float))
         old, first = self.scene, self.scene is None
         old = pm.Scene(np.zeros((0, len(self.names))), given.context) if first else old
-        successor, tracked = self.matcher.match(old, None if first else action, given)
-        self.scene = pm.Scene(tracked, given.context)
+        successor = self.matcher.match(old, None if first else action, given).successor
+        self.scene = pm.Scene(self.matcher.tracks, given.context)
         if not first:
             views = pm.View(old, None), pm.View(self.scene, None)
             self.matcher.learn(pm.Step(views[0], action, views[1], successor, 0.0, np.zeros(1)))
@@ -131,7 +131,7 @@ def test_a_restored_matcher_keeps_its_routes():
     for scene in scenes[:1000]:
         first.see(scene)
     second.matcher.restore(first.matcher.state())
-    second.scene = first.scene
+    second.scene, second.matcher.tracks = first.scene, first.matcher.tracks
     for scene in scenes[1000:]:
         assert first.see(scene) == second.see(scene)
         assert np.array_equal(first.scene.objects, second.scene.objects)
@@ -193,13 +193,14 @@ def test_under_a_faulty_detector_pairs_stay_one_to_one_and_tracks_in_bounds(axes
     fields = [pm.Field("kind", 0, 2, "kind")]
     fields += [pm.Field(f"p{axis}", -9, 9, "position", True) for axis in range(axes)]
     matcher, rng = Motion.create(pm.Schema(fields, actions=2)), np.random.default_rng(count)
-    low, high = pm.bounds([*fields, *matcher.fields])
+    low, high = pm.bounds([*fields, *matcher._notes])
     true = np.column_stack([rng.integers(3, size=count), rng.integers(-2, 3, (count, axes))])
     old, nothing = pm.Scene(np.zeros((0, len(low))), np.zeros(0)), np.zeros(1)
     for t in range(600):
         true[true[:, 0] == 1, 1] += (t % 3 == 0) * (1 if t % 30 < 15 else -1)
         seen = true[rng.random(count) > (0.2 if t % 100 else 1)].astype(float)
-        successor, tracked = matcher.match(old, 0 if t else None, pm.Scene(seen, old.context))
+        successor = matcher.match(old, 0 if t else None, pm.Scene(seen, old.context)).successor
+        tracked = matcher.tracks
         paired = successor[successor >= 0]
         assert len(set(paired)) == len(paired)
         assert (tracked[paired, 0] == old.objects[successor >= 0, 0]).all()

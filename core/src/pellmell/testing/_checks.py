@@ -117,7 +117,7 @@ class _Search:
         with ExitStack() as cleanup:
             try:
                 trial = build(cls, case, cleanup)
-                if self.invariant.trait in (None, *trial.part.offers):
+                if self.invariant.trait in (None, *trial.part.traits):
                     self.invariant.test(trial)
                 self.tried += trial.expectations > 0
             except RefusedError as refusal:
@@ -161,7 +161,9 @@ def checks(
         Check(name, invariant, subject)
         for subject in subjects
         for invariant in PROPERTIES
-        if subject.cls.kind in invariant.kinds and _claims(subject, invariant.trait)
+        if subject.cls.kind in invariant.kinds
+        and _claims(subject, invariant.trait)
+        and not (invariant.unless and _claims(subject, invariant.unless))
     ]
 
 

@@ -19,6 +19,7 @@ class Property:
     test: Test
     kinds: Collection[str]
     trait: str | None = None
+    unless: str | None = None  # a trait that excuses a component
     options: Mapping[str, Any] = {}  # the settings under which it holds
     when: Callable[[Any], bool] = lambda options: True
     offering: Collection[str] = ()  # what the schema must offer

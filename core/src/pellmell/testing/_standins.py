@@ -13,7 +13,7 @@ class InOrder(pm.Matcher):
 
     offers = ("keeps-kinds",)
 
-    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+    def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
         kind = self.schema.columns("kind")
         free = list(range(len(after.objects)))
         successor = np.full(len(before.objects), -1)
@@ -38,7 +38,7 @@ class Tracking(InOrder):
         ]
         return (*motion, pm.Field("carried", 0, 1, "doubt", integer=True))
 
-    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+    def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
         successor = super().match(before, action, after).successor
         position, paired = self.schema.columns("position"), successor >= 0
         added = np.zeros((len(after.objects), len(position) + 1))
@@ -53,7 +53,7 @@ class Tracking(InOrder):
 class Plane(pm.Linear):
     """q is linear in each field, and quadratic in a continuous action."""
 
-    offers = ("linear", "rowwise", "constant")
+    offers = ("rowwise", "constant")
     needs = ()
 
     def setup(self) -> None:
@@ -186,11 +186,36 @@ class Fulfilled(Immediate):
         return np.bincount(labels, belief.q(step.before, np.array([step.action]))[:, 0])
 
 
+class Inert(pm.Model):
+    """Expect nothing to move, and a reward that depends on the action alone."""
+
+    def learn(self, step: pm.Step, lessons: pm.Lessons) -> None:
+        pass
+
+    def predict(self, view: pm.View, plans: pm.Array) -> pm.Forecast:
+        sizes, places = plans.shape[:2], view.scene.objects[:, self.schema.columns("position")]
+        rewards = np.cos(plans.reshape(*sizes, -1).sum(axis=2))[..., None].repeat(view.rows, 2)
+        positions = np.tile(places, (*sizes, 1, 1))
+        return pm.Forecast(positions, rewards, np.zeros_like(rewards), np.zeros_like(rewards[:, 0]))
+
+
+class OneAction(pm.Planner):
+    """Try each legal action of a coarse grid, twice over."""
+
+    usual_model = "Inert"
+
+    def search(self, view: pm.View) -> tuple[pm.Array, pm.Array]:
+        actions, mask = self.schema.action_grid(2), view.scene.mask
+        plans = (actions if mask is None else actions[mask])[:, None].repeat(2, axis=1)
+        return plans, self.model.predict(view, plans).shares(self.discount).sum(axis=1)
+
+
 STANDINS: dict[str, tuple[type[pm.Component], ...]] = {
     "matcher": (InOrder, Tracking, NoMatcher),
     "parameterization": (Plane, Curved),
     "filter": (Opinionated, Blank),
     "attributor": (Pooled, Shared),
+    "model": (Inert,),
     "fusion": (Sum,),
     "explorer": (Random,),
 }

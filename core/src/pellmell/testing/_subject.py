@@ -13,7 +13,7 @@ import pellmell as pm
 from pellmell.testing._property import Property
 from pellmell.testing._samples import samples, tasks, walks
 from pellmell.testing._shrinking import simpler
-from pellmell.testing._standins import STANDINS
+from pellmell.testing._standins import STANDINS, OneAction
 from pellmell.testing._trial import Case
 from pellmell.testing._variants import variants
 
@@ -67,12 +67,19 @@ class Subject:
         for options in settings:
             try:
                 parsed = pm.structure(options, self.cls.Options, self.cls.kind)
-                found.append(_read(self.cls, options, parsed))
+                found.append(self._with_its_model(_read(self.cls, options, parsed)))
             except pm.PellmellError as refusal:
                 self.trouble = self.trouble or refusal
             except Exception:  # kept, so that the properties meet the crash and report it
                 found.append(Variant(options, None, set(), set()))
         return found
+
+    def _with_its_model(self, variant: Variant) -> Variant:
+        """A planner also needs whatever the model beside it needs."""
+        if "plans" not in variant.offers:
+            return variant
+        model = self._partners("model", variant.needs)[0]
+        return variant._replace(needs=variant.needs | _read(model, {}, model.Options()).needs)
 
     @cached_property
     def _installed(self) -> list[tuple[type[pm.Component], set[str]]]:
@@ -87,7 +94,7 @@ class Subject:
     def _partners(self, kind: str, needs: Collection[str]) -> list[type[pm.Component]]:
         """Stand-ins with the traits needed; failing that, installed parts with them."""
         wanted = set(_traits(needs, kind))
-        fitting = [cls for cls in STANDINS[kind] if wanted <= set(cls(None).offers)]
+        fitting = [cls for cls in STANDINS[kind] if wanted <= cls(None).traits]
         if not fitting:
             fitting = [cls for cls, has in self._installed if cls.kind == kind and wanted <= has]
         return fitting or list(STANDINS[kind])  # assembly will say what is lacking
@@ -125,7 +132,7 @@ class Subject:
             if all(case.options.get(key) == value for key, value in other.options.items()):
                 yield attrs.evolve(case, options=other.options)
         for kind, cls in case.beside.items():
-            if kind not in invariant.beside:
+            if kind not in invariant.beside and cls is not OneAction:
                 plainest = self._partners(kind, variant.needs)[0]
                 if cls is not plainest:
                     yield attrs.evolve(case, beside={**case.beside, kind: plainest})
@@ -141,8 +148,8 @@ class Subject:
             if kind in invariant.beside
             else self._partners(kind, variant.needs)
             for kind in STANDINS
-            if kind != self.cls.kind
-        }
+            if kind != self.cls.kind and (kind != "model" or "plans" in variant.offers)
+        } | ({"fusion": [OneAction]} if self.cls.kind == "model" else {})
 
 
 def _pick(rng: np.random.Generator, items: Sequence[T]) -> T:
@@ -166,7 +173,7 @@ def _read(cls: type[pm.Component], options: dict[str, Any], parsed: Any) -> Vari
             return Variant(options, parsed, set(part.offers), set(), part.schema)
     offers, needs = set(), []
     for part.schema in _PROBES:
-        offers |= set(part.offers)
+        offers |= part.traits
         needs.append(set(part.needs))
     always = set.intersection(*needs)
     of_parts = {need for need in set.union(*needs) if not need.startswith("schema:")}

@@ -21,7 +21,8 @@ QUERIES = {
     "attributor": (),
     "parameterization": ("encode", "actions", "values"),
     "filter": ("sample", "spread"),
-    "fusion": ("fuse",),
+    "model": ("predict",),
+    "fusion": ("fuse", "search"),
     "explorer": (),
 }
 _COMMANDS = ("reset", "step", "learn", "attribute", "update", "choose")
@@ -177,9 +178,12 @@ class _Spy:
             self.__exit__()
             if self.echo and method in QUERIES[self.part.kind]:
                 dice = self.part.rng.bit_generator.state
+                episode = {name: getattr(self.part, name) for name in self.part.per_episode}
+                vars(self.part).update(copy.deepcopy(episode))
                 real(*arguments, **named)
-                if method == "match":  # it may break ties at random
+                if method == "match":  # it may break ties at random, and moves its tracks on
                     self.part.rng.bit_generator.state = dice
+                    vars(self.part).update(episode)
             given = (*arguments, *named.values())
             earlier = self.watch(method, given)
             result = real(*arguments, **named)

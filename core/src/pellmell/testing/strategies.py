@@ -34,7 +34,7 @@ _REWARD_RANGES = ((-1.0, 1.0), (0.0, 1.0), (-100.0, 10.0), (-2.0, -1.0))
 class Move(NamedTuple):
     """An action and what followed it. An action of None is left to the agent."""
 
-    action: pm.Action
+    action: pm.Action | None
     scene: pm.Scene
     reward: Any
     terminated: bool = False

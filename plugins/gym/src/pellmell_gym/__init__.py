@@ -12,7 +12,7 @@ __all__ = ["from_gymnasium", "to_gymnasium"]
 # Every run imports this package to find its presets, so Gymnasium is imported only on use.
 
 
-def from_gymnasium(env: "gymnasium.Env[Any, Any]", **options: Any) -> pm.Environment:
+def from_gymnasium(env: "gymnasium.Env[Any, Any]", **options: Any) -> "pm.Environment":
     """Wrap an environment object. The options are those of `pellmell show gym`."""
     from pellmell_gym.gym import Gym
 
@@ -21,7 +21,7 @@ def from_gymnasium(env: "gymnasium.Env[Any, Any]", **options: Any) -> pm.Environ
     return wrapped
 
 
-def to_gymnasium(*sources: pm.Source | pm.Spec) -> "gymnasium.Env[Any, Any]":
+def to_gymnasium(*sources: "pm.Source | pm.Spec") -> "gymnasium.Env[Any, Any]":
     """The environment that some presets, files or dicts name, as a Gymnasium environment."""
     from pellmell_gym.export import Exported
 

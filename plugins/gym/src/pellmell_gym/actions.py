@@ -1,5 +1,6 @@
 """From pellmell's actions to a Gymnasium space's."""
 
+import functools
 import math
 from typing import Any
 
@@ -31,11 +32,29 @@ class Actions:
         if self._levels:
             self.declared = math.prod(self._levels)
 
+    def factors(self) -> list[tuple[int, ...]]:
+        """Each action's level along each dimension, where there are several."""
+        several = len(self._levels) > 1 and math.prod(self._levels) <= pm.MAX_ACTIONS
+        return list(np.ndindex(*self._levels)) if several else []
+
+    def mask(self, given: Any) -> pm.Array:
+        """Gymnasium gives one mask for all actions, or one for each dimension."""
+        if len(self._levels) < 2:
+            return np.asarray(given)
+        flat = np.concatenate([np.ravel(part) for part in given])
+        if len(flat) != sum(self._levels) or (
+            len(flat) == self.declared and np.ndim(given[0]) == 0
+        ):
+            return flat
+        per_dimension = np.split(flat != 0, np.cumsum(self._levels)[:-1])
+        mask: pm.Array = functools.reduce(np.logical_and.outer, per_dimension).ravel()
+        return mask
+
     def convert(self, action: pm.Action) -> Any:
         if isinstance(self._space, spaces.Discrete):
             return int(self._space.start) + int(action)
         if self._levels:
             steps = (self._high - self._low) / np.maximum(np.array(self._levels) - 1, 1)
-            action = self._low + steps * np.unravel_index(action, self._levels)
+            action = self._low + steps * np.unravel_index(int(action), self._levels)
         values = np.clip(action, self._low, self._high)
         return values.astype(self._space.dtype).reshape(self._space.shape)

@@ -29,12 +29,13 @@ class Exported(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, pm.Array], dict[str, Any]]:
         super().reset(seed=seed)
-        return self._observation(self.world.reset(int(self.np_random.integers(2**31)))), {}
+        scene = self.world.reset(int(self.np_random.integers(2**31)))
+        return self._observation(scene), _mask(scene)
 
     def step(self, action: Any) -> tuple[dict[str, pm.Array], float, bool, bool, dict[str, Any]]:
         checked, _ = self._border.action(np.asarray(action)[()])
         scene, reward, terminated, truncated = self.world.step(checked)
-        total, info = float(np.sum(reward)), self.world.readings()
+        total, info = float(np.sum(reward)), self.world.readings() | _mask(scene)
         return self._observation(scene), total, bool(terminated), bool(truncated), info
 
     def close(self) -> None:
@@ -44,6 +45,10 @@ class Exported(gymnasium.Env[Any, Any]):
         scene, rows, _ = self._border.scene(scene)
         parts = {"objects": scene.objects[np.argsort(rows)], "context": scene.context}
         return {key: parts[key] for key in self._keys}
+
+
+def _mask(scene: pm.Scene) -> dict[str, Any]:
+    return {} if scene.mask is None else {"action_mask": np.asarray(scene.mask, np.int8)}
 
 
 def _box(fields: Sequence[pm.Field]) -> spaces.Box:

@@ -33,21 +33,30 @@ class Gym(pm.Environment):
         self._actions = Actions(env.action_space, self.options.action_bins)
         self._info: dict[str, Any] = {}
         self.schema = pm.Schema(
-            seen.objects, seen.context, actions=self._actions.declared, reward=self.options.reward
+            seen.objects,
+            seen.context,
+            actions=self._actions.declared,
+            reward=self.options.reward,
+            factors=self._actions.factors(),
         )
 
     def reset(self, seed: int) -> pm.Scene:
         simulators.forget_last_episode(self.env)
         self._observations.reset()
         observation, self._info = self.env.reset(seed=seed)
-        return self._observations.scene(observation)
+        return self._scene(observation)
 
     def step(self, action: pm.Action) -> pm.Outcome:
         observation, reward, ended, cut, self._info = self.env.step(self._actions.convert(action))
         if self.options.time_limit:
             ended, cut = False, ended or cut
+        return pm.Outcome(self._scene(observation), float(reward), bool(ended), bool(cut))
+
+    def _scene(self, observation: Any) -> pm.Scene:
         scene = self._observations.scene(observation)
-        return pm.Outcome(scene, float(reward), bool(ended), bool(cut))
+        if (mask := self._info.get("action_mask")) is None:
+            return scene
+        return scene._replace(mask=self._actions.mask(mask))
 
     def readings(self) -> dict[str, float]:
         try:

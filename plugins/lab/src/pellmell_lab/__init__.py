@@ -4,15 +4,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pellmell_lab.cli import Command
     from pellmell_lab.data.fitting import fit
     from pellmell_lab.data.log_reader import read_log
     from pellmell_lab.data.matching import match
     from pellmell_lab.runs.evaluation import evaluate
     from pellmell_lab.runs.experiment import compare, resume, run
+    from pellmell_lab.runs.observers import Observer
     from pellmell_lab.runs.scoring import score
 
-__all__ = ["compare", "evaluate", "fit", "match", "read_log", "resume", "run", "score"]
+__all__ = [
+    "Command",
+    "Observer",
+    "compare",
+    "evaluate",
+    "fit",
+    "match",
+    "read_log",
+    "resume",
+    "run",
+    "score",
+]
 _HOMES = {
+    "Command": "cli",
+    "Observer": "runs.observers",
     "compare": "runs.experiment",
     "evaluate": "runs.evaluation",
     "fit": "data.fitting",

@@ -1,4 +1,4 @@
-"""Parallel Q-learning (Laurent and Piat), what improves on it, and the default learner."""
+"""Parallel Q-learning (Laurent and Piat), and what improves on it."""
 
 from pathlib import Path
 
@@ -18,15 +18,12 @@ def pellmell_attributors() -> pm.Components:
 
 @pm.hookimpl
 def pellmell_parameterizations() -> pm.Components:
-    return {
-        "table": "pellmell_parallel.parameterizations.table:Table",
-        "tiles": "pellmell_parallel.parameterizations.tiles:Tiles",
-    }
+    return {"table": "pellmell_parallel.parameterizations.table:Table"}
 
 
 @pm.hookimpl
-def pellmell_filters() -> pm.Components:
-    return {"td": "pellmell_parallel.filters.td:TemporalDifference"}
+def pellmell_models() -> pm.Components:
+    return {"cells": "pellmell_parallel.models.cells:CellModel"}
 
 
 @pm.hookimpl
@@ -35,13 +32,7 @@ def pellmell_fusions() -> pm.Components:
         "max": "pellmell_parallel.fusions.max:Max",
         "min-regret": "pellmell_parallel.fusions.min_regret:MinRegret",
         "w-learning": "pellmell_parallel.fusions.w_learning:WLearning",
-        "lookahead": "pellmell_parallel.fusions.lookahead:Lookahead",
     }
-
-
-@pm.hookimpl
-def pellmell_explorers() -> pm.Components:
-    return {"epsilon": "pellmell_parallel.explorers.epsilon:Epsilon"}
 
 
 @pm.hookimpl

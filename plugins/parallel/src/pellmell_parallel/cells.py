@@ -1,11 +1,15 @@
 """The paper's sub-states: one cell for each object as seen in each context."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 import pellmell as pm
-from pellmell_parallel.compiled import inlined, loop
+from pellmell import jit
+
+_AXIS = np.dtype([("column", int), ("low", float), ("span", float), ("levels", float)])
+_Axes = Annotated[pm.Array, jit.Layout(_AXIS, 1)]
 
 
 class Cells:
@@ -20,11 +24,18 @@ class Cells:
         self._context, contexts = _axes(list(enumerate(schema.context)), bins)
         self._own, self.count = per_context * contexts, (per_context + 1) * contexts
 
+    def coordinates(self, cells: pm.Array, columns: pm.Array) -> pm.Array:
+        """The values of some integer fields in each of some objects' cells, along a last axis."""
+        values = np.empty((*cells.shape, len(self._objects)))
+        for place, axis in reversed(list(enumerate(self._objects))):
+            cells, level = np.divmod(cells, int(axis["levels"]))
+            values[..., place] = axis["low"] + level
+        return values[..., np.searchsorted(self._objects["column"], columns)]
+
     def of(self, scene: pm.Scene) -> pm.Array:
         """The cell of each row."""
-        objects, context = scene
-        cells = np.empty(len(objects) + 1, np.int32)
-        _cells(objects, context, self._objects, self._context, self._own, cells)
+        cells = np.empty(len(scene.objects) + 1, np.int32)
+        _cells(scene.objects, scene.context, self._objects, self._context, self._own, cells)
         return cells
 
     def table(self, what: str, columns: int, fill: float = 0.0) -> pm.Array:
@@ -43,26 +54,31 @@ def _axes(fields: list[tuple[int, pm.Field]], bins: int) -> tuple[pm.Array, int]
         (column, field.low, count if field.integer else field.span, count)
         for (column, field), count in zip(fields, levels, strict=True)
     ]
-    return np.array(rows, dtype=float).reshape(len(rows), 4), math.prod(levels)
+    return np.array(rows, _AXIS), math.prod(levels)
 
 
-@inlined
+@jit.inline
 def _extend(cell: int, value: float, axes: pm.Array, k: int) -> int:
-    low, span, levels = axes[k, 1], axes[k, 2], axes[k, 3]
-    return cell * int(levels) + int(min(max((value - low) * levels / span, 0.0), levels - 1))
+    axis = axes[k]
+    level = min(max((value - axis.low) * axis.levels / axis.span, 0.0), axis.levels - 1)
+    return cell * int(axis.levels) + int(level)
 
 
-@loop
+@jit.entry
 def _cells(
-    objects: pm.Array, context: pm.Array, object_axes: pm.Array, context_axes: pm.Array, own: int,
-    cells: pm.Array,
-) -> None:  # fmt: skip
+    objects: jit.Floats2,
+    context: jit.Floats,
+    object_axes: _Axes,
+    context_axes: _Axes,
+    own: int,
+    cells: jit.Indices,
+) -> None:
     setting = 0
     for k in range(len(context_axes)):
         setting = _extend(setting, context[k], context_axes, k)
     for row in range(len(objects)):
         cell = setting
         for k in range(len(object_axes)):
-            cell = _extend(cell, objects[row, int(object_axes[k, 0])], object_axes, k)
+            cell = _extend(cell, objects[row, object_axes[k].column], object_axes, k)
         cells[row] = cell
     cells[-1] = own + setting

@@ -19,5 +19,10 @@ def pellmell_environments() -> pm.Components:
 
 
 @pm.hookimpl
+def pellmell_wrappers() -> pm.Components:
+    return {"detector": "pellmell_worlds.detector:Detector"}
+
+
+@pm.hookimpl
 def pellmell_presets() -> pm.Presets:
     return pm.presets_in(Path(__file__).parent / "presets")

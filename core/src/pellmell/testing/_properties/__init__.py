@@ -8,11 +8,22 @@ from pellmell.testing._properties import (
     filter,
     fusion,
     matcher,
+    model,
     parameterization,
 )
 from pellmell.testing._property import Property
 
-_MODULES = (common, environment, matcher, attributor, parameterization, filter, fusion, explorer)
+_MODULES = (
+    common,
+    environment,
+    matcher,
+    attributor,
+    parameterization,
+    filter,
+    model,
+    fusion,
+    explorer,
+)
 
 PROPERTIES = tuple(
     value for module in _MODULES for value in vars(module).values() if isinstance(value, Property)

@@ -12,7 +12,7 @@ from pellmell.testing._property import holds_for
 from pellmell.testing._trial import QUERIES, Case, Trial
 from pellmell.testing.strategies import Episode
 
-LEARNER = pm.Parts._fields
+LEARNER = [kind for kind in pm.KINDS if kind != "environment"]
 
 
 def expect_legal(trial: Trial, action: pm.Action) -> None:
@@ -64,7 +64,8 @@ def finite(trial: Trial) -> None:
     for call in trial.calls():
         mean = trial.part.mean if call.method == "update" else None
         for path, leaf in leaves({"result": call.result, "mean": mean}):
-            holds = isinstance(leaf, str | int) or np.isfinite(leaf).all()
+            gone = path == "result.positions"  # in a forecast, NaN is an object that has gone
+            holds = gone or isinstance(leaf, str | int) or np.isfinite(leaf).all()
             trial.expect(holds, f"after {call.method}, {path} is not finite")
         trial.expect(True, "")
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 import pellmell as pm
 from pellmell.testing._data import close
 from pellmell.testing._property import holds_for
@@ -22,7 +24,7 @@ def _questions(trial: Trial) -> Iterator[tuple[pm.View, pm.Array, pm.Array]]:
             yield view, actions, values
 
 
-@holds_for("fusion")
+@holds_for("fusion", unless="plans")
 def value_per_action(trial: Trial) -> None:
     """It gives an array with one value per action."""
     for call in trial.calls("fuse"):
@@ -30,7 +32,7 @@ def value_per_action(trial: Trial) -> None:
         trial.expect(getattr(call.result, "shape", None) == wanted, f"it is no {wanted} array")
 
 
-@holds_for("fusion")
+@holds_for("fusion", unless="plans")
 def ignores_row_order(trial: Trial) -> None:
     """The order of the objects does not matter."""
     part = trial.part
@@ -59,3 +61,14 @@ def monotone(trial: Trial) -> None:
         raised[row, action] += rise
         old, new = (trial.part.fuse(view, actions, values)[action] for values in (q, raised))
         trial.expect(new >= old or close(new, old), f"q[{row}, {action}] += {rise} gives {new}")
+
+
+@holds_for("fusion", trait="plans")
+def explains_its_plans(trial: Trial) -> None:
+    """A planner gives a value for each of its plans, and its rows' parts add up to that value."""
+    for call in trial.calls("search"):
+        plans, values = call.result
+        trial.expect(np.shape(values) == (len(plans),), "it is not one value for each plan")
+        total = trial.part.explain(call.arguments[0]).sum(axis=0)
+        now = trial.part.search(call.arguments[0])[1]
+        trial.expect(close(total, now, 1e-5), f"the parts add up to {total}, not {now}")

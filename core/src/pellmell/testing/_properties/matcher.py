@@ -35,7 +35,7 @@ def one_to_one(trial: Trial) -> None:
     """Each old object gets -1 or the index of a new one, and no two get the same."""
     for call in trial.calls("match"):
         trial.expect(isinstance(call.result, pm.Match), "it gave no pellmell.Match")
-        (before, _, after), (successor, tracked) = call.arguments, call.result
+        (before, _, after), (successor, tracked, _) = call.arguments, call.result
         successor, count = np.asarray(successor), len(after.objects if tracked is None else tracked)
         trial.expect(successor.shape == (len(before.objects),), "it is not one per old object")
         trial.expect(np.isin(successor, range(-1, count)).all(), "an index is out of range")
@@ -49,7 +49,7 @@ def tracked_fits_fields(trial: Trial) -> None:
     fields = (*trial.schema.objects, *trial.part.fields)
     border = pm.Border(attrs.evolve(trial.schema, objects=fields))
     for call in trial.calls("match"):
-        given, context = call.arguments[2]
+        given, context = call.arguments[2].objects, call.arguments[2].context
         if (tracked := call.result[1]) is None:
             trial.expect(not trial.part.fields, "it has fields and left `tracked` unset")
             continue

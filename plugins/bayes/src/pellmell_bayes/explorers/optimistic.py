@@ -12,6 +12,7 @@ class Optimistic(pm.Explorer):
             2.0, "Spreads added to each value.", at_least=0, at_most=1e6, examples=[0.0]
         )
 
+    options: Options
     needs = ("filter:spread",)
 
     def choose(self, choices: pm.Choices, belief: pm.Belief, first: bool) -> pm.Action:

@@ -1,9 +1,9 @@
 """The lessons that `fitted` keeps, and its sweep over them."""
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 
 
 class Chain:
@@ -13,10 +13,11 @@ class Chain:
     Consecutive lessons of an episode share a row, which halves the memory.
     """
 
-    def __init__(self, features: int, bases: int) -> None:
+    def __init__(self, features: int, bases: int, candidates: int) -> None:
         self._features = features
         self._table: pm.Array = np.zeros((0, features + bases), np.float32)
         self._rewards: pm.Array = np.zeros(0)
+        self._legal: pm.Array = np.zeros((0, candidates), bool)
         self.length = 0
 
     @property
@@ -27,22 +28,31 @@ class Chain:
     def rewards(self) -> pm.Array:
         return self._rewards[: self.length]
 
-    def replace(self, table: pm.Array, rewards: pm.Array) -> None:
-        self._table, self._rewards, self.length = table.copy(), rewards.copy(), len(table)
+    @property
+    def legal(self) -> pm.Array:
+        """Per row, the candidate actions that its state allows."""
+        return self._legal[: self.length]
+
+    def replace(self, table: pm.Array, rewards: pm.Array, legal: pm.Array) -> None:
+        self._table, self._rewards, self._legal = table.copy(), rewards.copy(), legal.copy()
+        self.length = len(table)
 
     def add(
-        self, before: pm.Array, basis: pm.Array, reward: float, after: pm.Array, first: bool
+        self, before: pm.Array, basis: pm.Array, reward: float, after: pm.Array, step: pm.Step
     ) -> None:
         if self.length + 2 > len(self._table):
             more = self.length // 2 + 64
             self._table = np.pad(self._table, ((0, more), (0, 0)))
             self._rewards = np.pad(self._rewards, (0, more))
+            self._legal = np.pad(self._legal, ((0, more), (0, 0)))
         row, features = self.length, self._features
         state = before.astype(np.float32)
-        if row and not first and self._table[row - 1, :features].tobytes() == state.tobytes():
+        if row and not step.first and self._table[row - 1, :features].tobytes() == state.tobytes():
             row -= 1
         self._table[row, :features], self._table[row, features:] = state, basis
         self._table[row + 1, :features], self._rewards[row] = after, reward
+        for at, view in enumerate((step.before, step.after), row):
+            self._legal[at] = True if view.scene.mask is None else view.scene.mask
         self.length = row + 2
 
     def add_squares(self, gram: pm.Array, start: int) -> None:
@@ -58,12 +68,13 @@ class Chain:
                 gram[j::count, i::count] += block
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@jit.entry_with(fastmath={"reassoc", "contract"})
 def sweep(
-    table: pm.Array,
-    rewards: pm.Array,
-    weights: pm.Array,
-    candidates: pm.Array,
+    table: jit.Singles2,
+    rewards: jit.Floats,
+    legal: jit.Flags2,
+    weights: jit.Floats2,
+    candidates: jit.Floats2,
     limits: tuple[float, float],
     discount: float,
     trace: float,
@@ -87,7 +98,7 @@ def sweep(
             value = 0.0
             for b in range(bases):
                 value += candidates[candidate, b] * per_basis[b]
-            best = max(best, value)
+            best = max(best, value) if legal[row, candidate] else best
         gain = rewards[row] + discount * following
         following = min(max(best, limits[0]), limits[1])
         if not is_lesson or row == len(table) - 1:

@@ -1,9 +1,9 @@
 """From rows to lessons."""
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 
 
 def lesson_features(view: pm.View, labels: pm.Array, lessons: int, features: int) -> pm.Array:
@@ -11,9 +11,9 @@ def lesson_features(view: pm.View, labels: pm.Array, lessons: int, features: int
     return _summed(view.code.indices, view.code.values, labels, lessons, features)
 
 
-@numba.njit(cache=True)
+@jit.entry
 def _summed(
-    indices: pm.Array, values: pm.Array, labels: pm.Array, lessons: int, features: int
+    indices: jit.Indices2, values: jit.Floats2, labels: jit.Ints, lessons: int, features: int
 ) -> pm.Array:
     summed = np.zeros((lessons, features))
     for row, lesson in enumerate(labels):

@@ -3,10 +3,10 @@
 import math
 from typing import Literal
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 
 
 @pm.options
@@ -24,11 +24,15 @@ class SquareRootOptions:
     bootstrap: Literal["own", "fused"] = pm.option(
         "own", "The next action: each lesson's own best, or the whole scene's."
     )
+    prior: float = pm.option(
+        1.0, "Multiplies the parameterization's prior sd.", above=0, at_most=1e100
+    )
 
 
 class SquareRootFilter(pm.Filter):
     """The covariance is root' root: each row of `root` is one axis of the belief."""
 
+    options: SquareRootOptions
     matrices: int  # of the covariance's size, held at once
 
     def setup(self) -> None:
@@ -68,8 +72,8 @@ def check_covariance(size: int, matrices: int) -> None:
     )
 
 
-@numba.njit(cache=True, fastmath={"reassoc"})
-def trace(root: pm.Array) -> float:
+@jit.entry_with(fastmath={"reassoc"})
+def trace(root: jit.Floats2) -> float:
     total = 0.0
     for i in range(root.shape[0]):
         for j in range(root.shape[1]):
@@ -77,7 +81,7 @@ def trace(root: pm.Array) -> float:
     return total
 
 
-@numba.njit(cache=True)
+@jit.inner
 def combine(weights: pm.Array, matrix: pm.Array) -> pm.Array:
     """weights @ matrix. Rows of weight zero cost nothing."""
     total = np.zeros(matrix.shape[1])
@@ -88,7 +92,7 @@ def combine(weights: pm.Array, matrix: pm.Array) -> pm.Array:
     return total
 
 
-@numba.njit(cache=True)
+@jit.inner
 def subtract_outer(matrix: pm.Array, left: pm.Array, right: pm.Array) -> None:
     """matrix -= left right'."""
     for i, weight in enumerate(left):
@@ -97,7 +101,7 @@ def subtract_outer(matrix: pm.Array, left: pm.Array, right: pm.Array) -> None:
                 matrix[i, j] -= weight * right[j]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.inner
 def observe(root: pm.Array, slopes: pm.Array, noise: float) -> tuple[pm.Array, float]:
     """Potter's update: shrink `root` in place, and return the Kalman gain and the variance S.
 

@@ -24,7 +24,7 @@ class ValueRange:
         """Count the steps between terminations."""
         seen = self.seen
         seen["longest_life"] = max(seen["longest_life"], seen["life"] + 1)
-        seen["life"] = 0 if terminated else seen["life"] + 1
+        seen["life"] = 0.0 if terminated else seen["life"] + 1
 
     def limits(self) -> tuple[float, float]:
         """The lowest and the highest value. They always include 0."""

@@ -62,6 +62,7 @@ class Fitted(pm.Filter):
             examples=[16],
         )
 
+    options: Options
     offers = ("spread", "covariance")
     remembers = ("mean", "latest", "gram", "retired", "scale", "fitted_rows", "waited")
 
@@ -81,7 +82,7 @@ class Fitted(pm.Filter):
             "lower filter.memory",
             other="parameterization",
         )
-        self.chain = Chain(features, bases)
+        self.chain = Chain(features, bases, len(self._candidates))
         self.range = ValueRange(self.discount, self.schema.reward)
         self.mean = np.array(linear.prior(), dtype=np.float64)
         self.latest = self.mean.copy()
@@ -100,7 +101,7 @@ class Fitted(pm.Filter):
         basis = self.linear.basis(np.array([step.action]))[0]
         continuing = set(lessons.after.tolist())
         for lesson, reward in enumerate(lessons.reward.tolist()):
-            self.chain.add(before[lesson], basis, reward, after[lesson], step.first)
+            self.chain.add(before[lesson], basis, reward, after[lesson], step)
             self.range.see(reward, lesson in continuing)
         self.range.tick(step.terminated)
         self.waited += 1
@@ -128,16 +129,25 @@ class Fitted(pm.Filter):
         return covariance
 
     def state(self) -> dict[str, Any]:
-        lessons = {"table": self.chain.table, "rewards": self.chain.rewards}
+        lessons = {
+            "table": self.chain.table,
+            "rewards": self.chain.rewards,
+            "legal": self.chain.legal,
+        }
         return {**super().state(), **lessons, "range": dict(self.range.seen)}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        if len(state["table"]) != len(state["rewards"]):
-            raise pm.PellmellError("filter.table and filter.rewards differ in length")
-        self.chain.replace(state["table"], state["rewards"])
-        self.range.seen = {name: state["range"][name] for name in self.range.seen}
+        self.require(len(state["table"]) == len(state["rewards"]) == len(state["legal"]), "table")
+        self.chain.replace(state["table"], state["rewards"], state["legal"])
+        self.range.seen = {name: float(state["range"][name]) for name in self.range.seen}
         self._factor()
+
+    def check(self) -> None:
+        self.require(self.chain.legal.any(axis=1).all(), "legal")
+        self.require(np.isfinite(list(self.range.seen.values())).all(), "range")
+        self.require(self.fitted_rows in range(self.chain.length + 1), "fitted_rows")
+        self.require(self.waited >= 0 and self.scale > 0, "waited or scale")
 
     def _refit(self) -> None:
         # The last row fitted may since have become the start of a lesson.
@@ -161,13 +171,15 @@ class Fitted(pm.Filter):
         table, options = self.chain.table[: rows + 1], self.options
         weights = self.latest.reshape(self.linear.feature_count, -1).T.copy()
         return sweep(
-            table, self.chain.rewards, weights, self._candidates,
+            table, self.chain.rewards, self.chain.legal, weights, self._candidates,
             self.range.limits(), self.discount, options.trace, options.gap,
         ).T.ravel()  # fmt: skip
 
     def _retire(self, rows: int) -> None:
         self.retired += self._targets(rows)
-        self.chain.replace(self.chain.table[rows:], self.chain.rewards[rows:])
+        self.chain.replace(
+            self.chain.table[rows:], self.chain.rewards[rows:], self.chain.legal[rows:]
+        )
         self.fitted_rows = self.chain.length
 
     def _factor(self) -> None:

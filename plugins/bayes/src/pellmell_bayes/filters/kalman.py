@@ -2,10 +2,10 @@
 
 from typing import Literal, cast
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 from pellmell_bayes.filters._lessons import action_features, fused_best, lesson_features
 from pellmell_bayes.filters._square_root import (
     SquareRootFilter,
@@ -37,6 +37,7 @@ class Kalman(SquareRootFilter):
             2.5, "Multiplies the parameterization's prior sd.", above=0, at_most=1e100
         )
 
+    options: Options
     needs = ("parameterization:linear",)
     remembers = ("mean", "root", "inverse")
     matrices = 2
@@ -51,13 +52,16 @@ class Kalman(SquareRootFilter):
         # M equals the covariance, which is the more precise, until a lesson has a next value.
         self.inverse: pm.Array = np.zeros((0, 0))
 
+    def check(self) -> None:
+        self.require(self.inverse.shape in ((0, 0), self.root.shape), "inverse")
+
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
         linear, form = self.linear, self.options.form
         sizes = len(lessons.reward), linear.feature_count
         before = lesson_features(step.before, lessons.before, *sizes)
         after = self.discount * lesson_features(step.after, lessons.after, *sizes)
         if self.options.bootstrap == "own":
-            following = linear.actions(self.mean, step.after.code)
+            following = belief.actions(step.after)
         else:
             following = fused_best(step, belief)
         if (growth := self.forget()) > 1:
@@ -76,16 +80,16 @@ class Kalman(SquareRootFilter):
         return spread
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.entry
 def _learn(
-    mean: pm.Array,
-    root: pm.Array,
-    inverse: pm.Array,
-    before: pm.Array,
-    taken: pm.Array,
-    discounted_after: pm.Array,
-    following: pm.Array,
-    rewards: pm.Array,
+    mean: jit.Floats,
+    root: jit.Floats2,
+    inverse: jit.Floats2,
+    before: jit.Floats2,
+    taken: jit.Floats,
+    discounted_after: jit.Floats2,
+    following: jit.Floats2,
+    rewards: jit.Floats,
     noise: float,
     residual: bool,
 ) -> None:
@@ -102,7 +106,7 @@ def _learn(
         mean += gain * error
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.inner
 def _fixed_point_gain(
     inverse: pm.Array, z: pm.Array, d: pm.Array, noise: float, fallback: pm.Array
 ) -> pm.Array:
@@ -117,7 +121,7 @@ def _fixed_point_gain(
     return fallback
 
 
-@numba.njit(cache=True)
+@jit.inner
 def _apply(matrix: pm.Array, vector: pm.Array) -> pm.Array:
     """matrix @ vector, for a vector that is mostly zeros."""
     used, product = np.flatnonzero(vector), np.empty(len(matrix))

@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 from pellmell_bayes.filters._lessons import fused_best
 from pellmell_bayes.filters._square_root import SquareRootFilter, SquareRootOptions, observe
 
@@ -23,9 +23,6 @@ class SigmaPoint(SquareRootFilter):
 
     @pm.options
     class Options(SquareRootOptions):
-        prior: float = pm.option(
-            1.0, "Multiplies the parameterization's prior sd.", above=0, at_most=1e100
-        )
         adaptation: float = pm.option(
             0.0,
             "The rate at which the noise follows the residuals; 0 keeps it fixed.",
@@ -37,6 +34,7 @@ class SigmaPoint(SquareRootFilter):
             True, "Predict g's mean over the belief, rather than g at the mean."
         )
 
+    options: Options
     remembers = ("mean", "root", "noise_variance")
     matrices = 3  # the root and the sigma points
 
@@ -49,11 +47,14 @@ class SigmaPoint(SquareRootFilter):
         super().setup()
         self.noise_variance: float = self.options.noise**2
 
+    def check(self) -> None:
+        self.require(self.noise_variance > 0, "noise_variance")
+
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
         shape, options = self.parameterization, self.options
         self.forget()
         if options.bootstrap == "own":
-            following = shape.actions(self.mean, step.after.code)
+            following = belief.actions(step.after)
         else:
             following = fused_best(step, belief)
         points = _sigma_points(self.mean, self.root)
@@ -76,8 +77,8 @@ class SigmaPoint(SquareRootFilter):
         return spread
 
 
-@numba.njit(cache=True)
-def _sigma_points(mean: pm.Array, root: pm.Array) -> pm.Array:
+@jit.entry
+def _sigma_points(mean: jit.Floats, root: jit.Floats2) -> pm.Array:
     """(2p + 1, p): the mean, then a step forward and a step back along each axis."""
     points = np.empty((2 * len(root) + 1, len(mean)))
     points[0] = mean
@@ -89,12 +90,12 @@ def _sigma_points(mean: pm.Array, root: pm.Array) -> pm.Array:
     return points
 
 
-@numba.njit(cache=True)
+@jit.entry
 def _predict(
-    q_before: pm.Array,
-    q_after: pm.Array,
-    before: pm.Array,
-    after: pm.Array,
+    q_before: jit.Floats3,
+    q_after: jit.Floats3,
+    before: jit.Ints,
+    after: jit.Ints,
     lessons: int,
     discount: float,
 ) -> pm.Array:
@@ -117,8 +118,8 @@ def _predict(
     return predictions
 
 
-@numba.njit(cache=True)
-def _differences(values: pm.Array) -> tuple[pm.Array, pm.Array, pm.Array]:
+@jit.entry
+def _differences(values: jit.Floats2) -> tuple[pm.Array, pm.Array, pm.Array]:
     """For each row of values at the sigma points: its slopes, and its bends' mean and variance."""
     count, axes = len(values), values.shape[1] // 2
     slopes, bend_mean, bend_variance = np.empty((count, axes)), np.zeros(count), np.zeros(count)
@@ -132,12 +133,12 @@ def _differences(values: pm.Array) -> tuple[pm.Array, pm.Array, pm.Array]:
     return slopes, bend_mean, bend_variance
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.entry
 def _correct(
-    mean: pm.Array,
-    root: pm.Array,
-    predictions: pm.Array,
-    rewards: pm.Array,
+    mean: jit.Floats,
+    root: jit.Floats2,
+    predictions: jit.Floats2,
+    rewards: jit.Floats,
     noise_variance: float,
     adaptation: float,
     second_order: bool,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 
 MAX_ACTION_FIELDS = 4  # the candidate actions are a grid, which grows as a power of this
 
@@ -64,13 +64,13 @@ def correlated_root(count: int, correlation: float) -> pm.Array:
     return np.linalg.cholesky(correlation + (1 - correlation) * np.eye(count))
 
 
-@numba.njit(cache=True)
+@jit.entry
 def _points(
-    objects: pm.Array,
-    context: pm.Array,
-    columns: pm.Array,
-    low: pm.Array,
-    span: pm.Array,
+    objects: jit.Floats2,
+    context: jit.Floats,
+    columns: jit.Ints,
+    low: jit.Floats,
+    span: jit.Floats,
     kind_column: int,
     first_kind: int,
     own_kind: int,

@@ -2,17 +2,19 @@
 
 import math
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 
 NARROWEST = 1e-6  # a learned width may pass through zero
 _STEPS, _RADIUS = 4, 0.125
 
 
-@numba.njit(cache=True, error_model="numpy")
-def best_action(kernels: pm.Array, states: pm.Array, kinds: pm.Array, grid: pm.Array) -> pm.Array:
+@jit.entry
+def best_action(
+    kernels: jit.Floats2, states: jit.Floats2, kinds: jit.Ints, grid: jit.Floats2
+) -> pm.Array:
     """Climb from the best of a grid, in the unit cube.
 
     The paper's bare Newton rule may leave the bounds or settle in a minimum. Here each field
@@ -36,7 +38,7 @@ def best_action(kernels: pm.Array, states: pm.Array, kinds: pm.Array, grid: pm.A
     return np.asarray(action)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.inner
 def _along_actions(
     kernels: pm.Array, states: pm.Array, kinds: pm.Array, fields: int
 ) -> tuple[pm.Array, pm.Array, pm.Array]:
@@ -53,7 +55,7 @@ def _along_actions(
     return heights, kernels[:, first:dimensions], widths[:, first:]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.inner
 def _taylor(
     heights: pm.Array, centres: pm.Array, widths: pm.Array, action: pm.Array
 ) -> tuple[float, pm.Array, pm.Array]:

@@ -37,8 +37,10 @@ class Smooth(pm.Linear):
     The last feature is 1 on the scene's own row and 0 on the objects'.
     """
 
-    offers = ("linear", "rowwise", "constant")
-    needs = ()
+    options: SmoothOptions
+    offers = ("rowwise", "constant")
+    needs = ("schema:bounds",)
+    reads_motion = False
 
     def setup(self) -> None:
         check_action_fields(self.schema)

@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 from pellmell_bayes.parameterizations._inputs import Points
 from pellmell_bayes.parameterizations._smooth import Smooth, SmoothOptions
 
@@ -35,6 +35,7 @@ class Fourier(Smooth):
             examples=[0.5],
         )
 
+    options: Options
     remembers = ("frequencies", "phases")
 
     def place_features(self) -> int:
@@ -57,14 +58,14 @@ class Fourier(Smooth):
         _waves(*points, self.frequencies, self.phases, self._diagonals, features)
 
 
-@numba.njit(cache=True)
+@jit.entry
 def _waves(
-    coordinates: pm.Array,
-    kinds: pm.Array,
-    frequencies: pm.Array,
-    phases: pm.Array,
-    diagonals: pm.Array,
-    features: pm.Array,
+    coordinates: jit.Floats2,
+    kinds: jit.Ints,
+    frequencies: jit.Floats2,
+    phases: jit.Floats2,
+    diagonals: jit.Floats,
+    features: jit.Floats2,
 ) -> None:
     count, dimensions = frequencies.shape
     height = math.sqrt(2 / count)

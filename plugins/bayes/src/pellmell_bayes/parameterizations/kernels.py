@@ -1,14 +1,13 @@
 """Gaussian kernels that move: sections 4.1 to 4.3 of Geist, Pietquin and Fricout."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 from pellmell_bayes.parameterizations._inputs import (
     Inputs,
     Points,
@@ -54,7 +53,9 @@ class Kernels(pm.Parameterization):
             examples=[0.999],
         )
 
-    needs = ("schema:reward-bounds",)
+    options: Options
+    needs = ("schema:reward-bounds", "schema:bounds")
+    reads_motion = False
     remembers = ("dictionary",)
 
     @property
@@ -71,10 +72,6 @@ class Kernels(pm.Parameterization):
         samples = self.rng.random((self.options.samples, self._dimensions))
         self.dictionary = sparse_dictionary(samples, self.options.width, self.options.sparsity)
         pm.check_memory("the weights", self.size, "use fewer kinds")
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.dictionary = self.dictionary[:0]  # another seed's may have another length
-        super().restore(state)
 
     @property
     def size(self) -> int:
@@ -149,9 +146,9 @@ def sparse_dictionary(samples: pm.Array, width: float, sparsity: float) -> pm.Ar
     return samples[kept]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@jit.entry
 def _discrete(
-    batch: pm.Array, states: pm.Array, kinds: pm.Array, actions: pm.Array, action_count: int
+    batch: jit.Floats3, states: jit.Floats2, kinds: jit.Ints, actions: jit.Ints, action_count: int
 ) -> pm.Array:
     values = np.zeros((len(batch), len(kinds), len(actions)))
     dimensions = states.shape[1]
@@ -169,8 +166,10 @@ def _discrete(
     return values
 
 
-@numba.njit(cache=True, error_model="numpy")
-def _continuous(batch: pm.Array, states: pm.Array, kinds: pm.Array, actions: pm.Array) -> pm.Array:
+@jit.entry
+def _continuous(
+    batch: jit.Floats3, states: jit.Floats2, kinds: jit.Ints, actions: jit.Floats2
+) -> pm.Array:
     values = np.zeros((len(batch), len(kinds), len(actions)))
     dimensions = states.shape[1] + actions.shape[1]
     for row, kind in enumerate(kinds):

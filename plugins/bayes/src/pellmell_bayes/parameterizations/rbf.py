@@ -3,10 +3,10 @@
 import itertools
 import math
 
-import numba
 import numpy as np
 
 import pellmell as pm
+from pellmell import jit
 from pellmell_bayes.parameterizations._inputs import Points
 from pellmell_bayes.parameterizations._smooth import Smooth, SmoothOptions
 
@@ -31,6 +31,8 @@ class RadialBasis(Smooth):
         width: float = pm.option(
             1.0, "A Gaussian's standard deviation, in grid spacings.", at_least=0.25, examples=[0.5]
         )
+
+    options: Options
 
     def place_features(self) -> int:
         inputs, dimensions = self.inputs, len(self.inputs.fields)
@@ -58,14 +60,14 @@ def _grid(axes: list[list[float]]) -> pm.Array:
     return np.array(list(itertools.product(*axes)))
 
 
-@numba.njit(cache=True)
+@jit.entry
 def _bumps(
-    coordinates: pm.Array,
-    kinds: pm.Array,
-    centres: pm.Array,
-    starts: pm.Array,
-    sharpness: pm.Array,
-    features: pm.Array,
+    coordinates: jit.Floats2,
+    kinds: jit.Ints,
+    centres: jit.Floats2,
+    starts: jit.Ints,
+    sharpness: jit.Floats,
+    features: jit.Floats2,
 ) -> None:
     for row, kind in enumerate(kinds):
         if kind < 0:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-import pellmell as pm
 from pellmell_lab.commands._shared import add_settings, note
 from pellmell_lab.runs.experiment import Workers, make_plan, start
 from pellmell_lab.runs.folder import Folder
 from pellmell_lab.runs.plan import BASELINES
 from pellmell_lab.runs.results import Results
+from pellmell_lab.settings import parse_settings
 
 
 def add_scoring(parser: argparse.ArgumentParser, seeds: int) -> None:
@@ -52,7 +52,7 @@ def experiment(
     record: str | None = None,
 ) -> int:
     workers = Workers(jobs=arguments.jobs, cluster=arguments.cluster, progress=True)
-    settings = pm.parse_settings(arguments.set)
+    settings = parse_settings(arguments.set)
     if arguments.steps is not None:
         settings["steps"] = arguments.steps
     sizes = {key: getattr(arguments, key) for key in ("seeds", "first_seed", "checkpoint_seconds")}

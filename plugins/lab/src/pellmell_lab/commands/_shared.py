@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import pellmell as pm
+from pellmell_lab.settings import parse_value
 
 
 def note(text: str) -> None:
@@ -35,10 +36,10 @@ def axes(given: list[str]) -> dict[str, list[Any]]:
         key, _, text = (part.strip() for part in axis.partition("="))
         if not key or not text or key in found:
             raise pm.PellmellError(f"--vary takes KEY=A,B, once for each key, not {axis!r}")
-        values = pm.parse_value(text)
+        values = parse_value(text)
         if not isinstance(values, list):
-            values = pm.parse_value(f"[{text}]")
+            values = parse_value(f"[{text}]")
         if not isinstance(values, list):
-            values = [pm.parse_value(word) for word in text.strip("[]").split(",") if word]
+            values = [parse_value(word) for word in text.strip("[]").split(",") if word]
         found[key] = values
     return found

@@ -7,6 +7,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 import pellmell as pm
 from pellmell import testing
+from pellmell_lab.settings import parse_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = pm.parse_settings(arguments.set)
+    options = parse_settings(arguments.set)
     checks = testing.checks(arguments.name, kind=arguments.kind, options=options)
     failures = []
     # Hypothesis would otherwise leave its cache in the user's folder.

@@ -3,10 +3,10 @@
 import argparse
 import json
 
-import pellmell as pm
 from pellmell_lab.commands._running import add_scoring
 from pellmell_lab.commands._shared import add_settings
 from pellmell_lab.runs.evaluation import evaluate
+from pellmell_lab.settings import parse_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     results = evaluate(
         arguments.agent,
         *arguments.specs,
-        pm.parse_settings(arguments.set),
+        parse_settings(arguments.set),
         seeds=arguments.seeds,
         first_seed=arguments.first_seed,
         learn=arguments.learn,

@@ -12,6 +12,7 @@ from pellmell_lab.data.fitting import Fitted
 from pellmell_lab.data.log_reader import Log, read_log
 from pellmell_lab.data.log_schema import as_toml
 from pellmell_lab.outputs import check_output, free_name
+from pellmell_lab.settings import parse_settings
 
 _RARE = 0.1  # of an even share
 
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     out = _destination(arguments.out)
     check_output(out, arguments.log, *filter(lambda spec: Path(spec).is_file(), arguments.specs))
     registry = pm.Registry()
-    spec = pm.load_spec(*arguments.specs, pm.parse_settings(arguments.set), registry=registry)
+    spec = pm.load_spec(*arguments.specs, parse_settings(arguments.set), registry=registry)
     schema = fitting.declared_schema(spec, registry)
     log = read_log(arguments.log, schema, actions=arguments.actions, **table_options(arguments))
     say = note if arguments.json else print

@@ -8,6 +8,7 @@ import pellmell as pm
 from pellmell_lab.commands._shared import add_settings, add_table_options, axes, note, table_options
 from pellmell_lab.data.matching import Linking, Matched, match
 from pellmell_lab.outputs import check_output, picture_format
+from pellmell_lab.settings import parse_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _matcher(settings: list[str]) -> Any:
-    layer = pm.parse_settings(settings)
+    layer = parse_settings(settings)
     if others := set(layer) - {"matcher"}:
         raise pm.PellmellError(
             f"unknown key {min(others)!r}: match takes settings such as matcher.gate=1"

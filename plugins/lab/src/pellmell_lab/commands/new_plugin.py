@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pellmell as pm
 from pellmell_lab.scaffold import module_name, plugin_files
+from pellmell_lab.settings import parse_value
 
 _LONGEST_NAME = 64
 
@@ -41,7 +42,7 @@ def _check_spelling(name: str) -> None:
             f"{name!r} cannot name a plugin. Start with a letter, and use up to {_LONGEST_NAME} "
             "letters and digits, with - or _ between words, as in near-match."
         )
-    if pm.parse_value(name) != name:
+    if parse_value(name) != name:
         raise pm.PellmellError(f"{name!r} cannot name a plugin: --set would read it as a value")
 
 

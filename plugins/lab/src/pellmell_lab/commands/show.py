@@ -16,7 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     name, registry = arguments.name, pm.Registry()
-    entries = [entry for entry in registry.entries if arguments.kind in (None, entry.kind)]
+    kinds = [arguments.kind] if arguments.kind else [*pm.KINDS, "wrapper", "preset"]
+    entries = [entry for entry in registry.entries if entry.kind in kinds]
     named = [entry for entry in entries if entry.name == name]
     sections = [component_text(entry, registry) for entry in named if entry.kind != "preset"]
     if len(sections) < len(named) or (not named and Path(name).is_file()):

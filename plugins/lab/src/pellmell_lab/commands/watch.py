@@ -8,6 +8,7 @@ import pellmell as pm
 from pellmell_lab.commands._shared import add_settings, note
 from pellmell_lab.outputs import check_output, free_name
 from pellmell_lab.runs.evaluation import open_agent, task_for
+from pellmell_lab.settings import parse_settings
 from pellmell_lab.watch.animation import animate
 from pellmell_lab.watch.value_plot import plot_values
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     out = Path(arguments.out or free_name(Path("watch.gif" if moving else "values.png")))
     check_output(out, arguments.agent)
     if out.suffix.lower() == ".gif":
-        spec = task_for(agent, [*arguments.specs, pm.parse_settings(arguments.set)], registry)
+        spec = task_for(agent, [*arguments.specs, parse_settings(arguments.set)], registry)
         seed = agent.seed if arguments.seed is None else arguments.seed
         with closing(pm.make_environment(spec, registry=registry)) as environment:
             animate(agent, environment, out, arguments.steps, seed)

@@ -130,7 +130,7 @@ def _examine(policy: pm.Agent, log: Log, episodes: list[pm.Array]) -> tuple[floa
             policy.observe(*log.outcome(step, step == steps[-1]), action=log.action(step))
             assert policy.trace is not None
             seen = policy.trace.step
-            taken = values[seen.action] if log.schema.action_count else _value(policy, seen)
+            taken = values[int(seen.action)] if log.schema.action_count else _value(policy, seen)
             future = 0.0 if seen.terminated else policy.values().max()
             errors.append(seen.reward + policy.spec.discount * future - taken)
     return float(np.sqrt(np.mean(np.square(errors)))), np.array(picks).reshape(len(picks), -1)
@@ -138,7 +138,7 @@ def _examine(policy: pm.Agent, log: Log, episodes: list[pm.Array]) -> tuple[floa
 
 def _value(policy: pm.Agent, step: pm.Step) -> float:
     """The fused value of a continuous action, which is seldom among the candidates."""
-    actions = step.action[None]
+    actions = np.array([step.action])
     q = policy.belief.q(step.before, actions)
     return float(policy.parts.fusion.fuse(step.before, actions, q)[0])
 

@@ -12,8 +12,18 @@ import numpy as np
 
 import pellmell as pm
 
-VERSION = 1
-OWN = ("log_format", "episode", "step", "action", "reward", "rewards", "terminated", "truncated")
+VERSION = 2  # it adds `action_mask`, so a log of format 1 reads as it is
+OWN = (
+    "log_format",
+    "episode",
+    "step",
+    "action",
+    "reward",
+    "rewards",
+    "terminated",
+    "truncated",
+    "action_mask",
+)
 PREFIXES = {"objects": "object.", "context": "context.", "actions": "action."}
 
 
@@ -30,7 +40,17 @@ def header(schema: pm.Schema) -> str:
     objects = [column("objects", field.name) for field in schema.objects]
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(
-        [*OWN[:3], *actions, "reward", "terminated", "truncated", *context, *objects, "rewards"]
+        [
+            *OWN[:3],
+            *actions,
+            "reward",
+            "terminated",
+            "truncated",
+            *context,
+            *objects,
+            "rewards",
+            "action_mask",
+        ]
     )
     return line.getvalue()
 
@@ -40,12 +60,12 @@ def rows(
     episode: int,
     step: int,
     scene: pm.Scene,
-    action: pm.Action = None,
+    action: pm.Action | None = None,
     reward: Any = None,
     terminated: bool = False,
     truncated: bool = False,
 ) -> str:
-    """The lines for one scene. A vector of rewards is written once, beside its total."""
+    """The lines for one scene. A vector of rewards and a mask are written once, on the first."""
     vector = ""
     if action is None:
         outcome = [""] * ((len(schema.action_fields) or 1) + 3)
@@ -58,7 +78,8 @@ def rows(
     shared = [str(VERSION), str(episode), str(step), *outcome, *context]
     objects = [_cells(row) for row in np.asarray(scene.objects, float).tolist()]
     first, *rest = objects or [[""] * len(schema.objects)]
-    lines = [[*shared, *first, vector], *([*shared, *row, ""] for row in rest)]
+    mask = "" if scene.mask is None else f"[{' '.join(_cells(_flat(scene.mask)))}]"
+    lines = [[*shared, *first, vector, mask], *([*shared, *row, "", ""] for row in rest)]
     return "".join(",".join(line) + "\n" for line in lines)
 
 

@@ -33,6 +33,7 @@ class Log:
     rewards: list[Any] = attrs.field(repr=False)
     terminated: pm.Array = attrs.field(repr=False)
     followed: pm.Array = attrs.field(repr=False)  # the next scene is where the step led
+    masks: list[pm.Array | None] = attrs.field(repr=False)
 
     @property
     def acted(self) -> pm.Array:
@@ -52,7 +53,7 @@ class Log:
 
     def scene(self, index: int) -> pm.Scene:
         objects = self.objects[self.starts[index] : self.starts[index + 1]]
-        return pm.Scene(objects, self.contexts[index])
+        return pm.Scene(objects, self.contexts[index], self.masks[index])
 
     def action(self, step: int) -> pm.Action:
         return int(self.actions[step, 0]) if self.schema.action_count else self.actions[step]
@@ -99,8 +100,10 @@ def read_log(
 def _own_columns(table: Table) -> dict[str, int]:
     found = {name: table.find(name, *_ALIASES.get(name, ())) for name in OWN}
     if (at := found["log_format"]) is not None:
-        [other] = table.select(f"NOT regexp_full_match(c{at}, '({VERSION}([.,]0*)?)?')")
-        table.refuse(other, at, f"this pellmell reads format {VERSION}, not {{cell}}: upgrade")
+        [other] = table.select(f"NOT regexp_full_match(c{at}, '([1-{VERSION}]([.,]0*)?)?')")
+        table.refuse(
+            other, at, f"this pellmell reads formats up to {VERSION}, not {{cell}}: upgrade"
+        )
     found |= {name: table.index(name, *_ALIASES.get(name, ())) for name in ("step", "reward")}
     return {name: at for name, at in found.items() if at is not None}
 
@@ -161,6 +164,12 @@ def _assemble(
         actions = _per_scene(scenes, controls, optional=True)
     else:
         actions, space = _plain_actions(scenes, schema, action_names)
+        if (
+            "action_mask" in own and schema is None and isinstance(space, int)
+        ):  # it lists every action
+            space = max(
+                [space, *(len(_vector(word)) for word in cells.words(own["action_mask"]).words)]
+            )
     acted = ~np.isnan(actions[:, 0])
     rewards = _rewards(scenes, acted)
     terminated, followed = _endings(scenes, acted)
@@ -174,7 +183,7 @@ def _assemble(
     assert schema is not None
     return Log(
         schema, proposed, unused, *_objects(scenes, objects), _per_scene(scenes, context),
-        actions, rewards, terminated, followed,
+        actions, rewards, terminated, followed, _masks(scenes, schema, actions),
     )  # fmt: skip
 
 
@@ -256,8 +265,27 @@ def _rewards(scenes: _Scenes, acted: pm.Array) -> list[Any]:
     return rewards
 
 
+def _masks(scenes: _Scenes, schema: pm.Schema, actions: pm.Array) -> list[pm.Array | None]:
+    """Per scene, the legal actions, or None where the `action_mask` column is blank or absent."""
+    if (column := scenes.own.get("action_mask")) is None:
+        return [None] * len(actions)
+    words, codes = scenes.cells.words(column)
+    vectors, count = [_vector(word) for word in words], schema.action_count
+    wrong = [at for at, v in enumerate(vectors) if len(v) != count or not set(v) <= {0, 1}]
+    problem = f"this is not a list such as [1 0 1], with 0 or 1 for each of {count} actions"
+    scenes.cells.refuse(np.isin(codes, wrong), column, problem)
+    given = scenes.shared(np.where(codes < 0, np.nan, codes), column)
+    masks = [vectors[int(code)] > 0 if code >= 0 else None for code in given.tolist()]
+    broken = [
+        m is not None and a >= 0 and not m[int(a)]
+        for m, a in zip(masks, actions[:, 0], strict=True)
+    ]
+    scenes.refuse(np.array(broken), column, "the action taken in this scene is masked")
+    return masks
+
+
 def _vector(word: str) -> pm.Array:
-    items = word.strip("[]").split()
+    items = word.strip("[]").replace(", ", " ").split()
     return np.array([float(i.replace(",", ".")) if NUMBER.fullmatch(i) else np.nan for i in items])
 
 

@@ -40,11 +40,12 @@ class _Linker:
         self.view = pm.View(pm.Scene(np.zeros((0, width)), self.context), None)
         self.tracks: list[int] = []  # per object of the view, those carried unseen included
         self.age = 0
+        self.matcher.begin()
 
     def see(self, objects: pm.Array) -> list[int]:
         """The track of each object."""
         before, scene = self.view, pm.Scene(objects, self.context)
-        successor, tracked = self.matcher.match(before.scene, 0 if self.age else None, scene)
+        successor, tracked, _ = self.matcher.match(before.scene, 0 if self.age else None, scene)
         successor = np.asarray(successor, np.int64)
         self.view = pm.View(scene if tracked is None else pm.Scene(tracked, self.context), None)
         if self.age:

@@ -1,8 +1,9 @@
 """Handing a plan's unfinished jobs to a pool, and keeping what comes back."""
 
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pellmell as pm
 from pellmell_lab.runs.folder import Folder
@@ -18,7 +19,13 @@ class Failure(NamedTuple):
 
 
 def dispatch(
-    plan: Plan, jobs: list[Job], folder: Folder, pool: Pool, local: list[pm.Entry], keep: bool
+    plan: Plan,
+    jobs: list[Job],
+    folder: Folder,
+    pool: Pool,
+    local: list[pm.Entry],
+    keep: bool,
+    on_result: Callable[[Job, dict[str, Any]], None],
 ) -> dict[int, list[Failure]]:
     """Returns the failures, by entrant. Only the running jobs' checkpoints are ever in memory."""
     waiting = deque(jobs)
@@ -40,7 +47,9 @@ def dispatch(
             if stretch.error:
                 failure = Failure(job.seed, stretch.error, stretch.users_fault)
                 failures.setdefault(job.number, []).append(failure)
-            elif not stretch.result:
+            elif stretch.result:
+                on_result(job, stretch.result)
+            else:
                 waiting.appendleft(job)
         pool.poll()
     return failures

@@ -47,7 +47,7 @@ class Episode:
         if self._resumable:
             self.environment.restore(state["environment"])
             self.seed, self.steps = own["seed"], own["steps"]
-            self.scene = pm.Scene(own["objects"], own["context"])
+            self.scene = pm.Scene(own["objects"], own["context"], state["stream0"]["mask"])
         else:
             self.begin(own["seed"])
             for action in own["actions"]:

@@ -12,6 +12,7 @@ import attrs
 import pellmell as pm
 from pellmell_lab.runs.folder import Folder
 from pellmell_lab.runs.plan import BASELINES, Entrant, Plan, with_baselines
+from pellmell_lab.runs.protocol import evaluation_of
 from pellmell_lab.runs.results import Results, collect
 from pellmell_lab.runs.scoring import score, score_baseline
 
@@ -29,7 +30,7 @@ def open_agent(place: str | os.PathLike[str], registry: pm.Registry) -> pm.Agent
 def task_for(agent: pm.Agent, sources: Sequence[pm.Source], registry: pm.Registry) -> pm.Spec:
     """The agent's spec with another task's settings laid over it. Its learner cannot change."""
     spec = pm.load_spec(agent.spec, *sources, registry=registry)
-    for kind in pm.Parts._fields:
+    for kind in spec.stages():
         if getattr(spec, kind) != getattr(agent.spec, kind):
             raise pm.PellmellError(f"a saved agent keeps its {kind}: give only a task")
     if not spec.environment:
@@ -56,7 +57,7 @@ def evaluate(
     registry = registry or pm.Registry()
     agent = agent if isinstance(agent, pm.Agent) else open_agent(agent, registry)
     spec = task_for(agent, [*sources, pm.nest(settings or {})], registry)
-    if not spec.evaluation.episodes:
+    if not evaluation_of(spec).episodes:
         raise pm.PellmellError("evaluation.episodes is 0, so there is nothing to score")
     own = Entrant("agent", attrs.evolve(spec, teaching=()).to_dict())
     plan = pm.structure({"seeds": seeds, "first_seed": first_seed}, Plan)

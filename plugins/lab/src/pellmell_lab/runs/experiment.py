@@ -1,24 +1,25 @@
 """`run`, `compare` and `resume`."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 import attrs
 import numpy as np
 from joblib import cpu_count
-from tqdm import tqdm
 
 import pellmell as pm
 from pellmell_lab.outputs import check_output
 from pellmell_lab.runs import pools
 from pellmell_lab.runs.dispatch import dispatch
 from pellmell_lab.runs.folder import Folder
-from pellmell_lab.runs.plan import BASELINES, Job, Plan, stages, variants, with_baselines
+from pellmell_lab.runs.observers import Observers, Run
+from pellmell_lab.runs.plan import BASELINES, Job, Plan, variants, with_baselines
+from pellmell_lab.runs.protocol import stages
 from pellmell_lab.runs.results import Results, collect
 from pellmell_lab.runs.work import installed
 
@@ -147,38 +148,29 @@ def _finish(folder: Folder, workers: Workers, keep: bool) -> Results:
     plan, versions = folder.manifest()
     folder.prepare(plan)
     jobs = [job for job in plan.jobs() if folder.result(job) is None]
-    local = [entry for entry in workers.registry.entries if entry not in installed()]
-    bar = tqdm(
-        total=sum(map(_steps, jobs)),
-        unit="step",
-        unit_scale=True,
-        disable=not workers.progress,
-        leave=False,
-        mininterval=0.1 if sys.stderr.isatty() else 10,
-    )
-    with bar, closing(_pool(jobs, workers, bar.update)) as pool:
-        failures = dispatch(plan, jobs, folder, pool, local, keep)
+    needed = [e for e in workers.registry.entries if e.kind not in ("command", "observer")]
+    local = [entry for entry in needed if entry not in installed()]
+    run = Run(plan, jobs, folder if keep else None, versions, workers.progress)
+    with closing(Observers(run, workers.registry)) as observers:
+        with closing(_pool(jobs, workers, partial(observers.tell, "advanced"))) as pool:
+            on_result = partial(observers.tell, "job_finished")
+            failures = dispatch(plan, jobs, folder, pool, local, keep, on_result)
+        results = collect(plan, _finished(plan, folder), failures, folder.path if keep else None)
+        if plan.record and not failures:
+            folder.join_log(Path(plan.record))
+        observers.tell("finished", results)
+    return results
+
+
+def _finished(plan: Plan, folder: Folder) -> list[dict[int, Any]]:
+    """Each entrant's results, by seed."""
     finished: list[dict[int, Any]] = [{} for _ in plan.entrants]
     for job in plan.jobs():
         if result := folder.result(job):
             if "curve" in result:
                 result["curve"] = np.array(result["curve"])  # a tenth the size of the lists
             finished[job.number - 1][job.seed] = result
-    results = collect(plan, finished, failures, folder.path if keep else None)
-    if plan.record and not failures:
-        folder.join_log(Path(plan.record))
-    if keep:
-        from pellmell_lab.report.files import report_files
-
-        for name, data in report_files(results, versions).items():
-            folder.write(name, data)
-    return results
-
-
-def _steps(job: Job) -> int:
-    spec = job.entrant.spec
-    total: int = sum(stage["steps"] for stage in (spec, *spec.get("teaching", ())))
-    return 0 if job.entrant.baseline else total
+    return finished
 
 
 def _pool(jobs: Sequence[Job], workers: Workers, progress: pools.Progress) -> pools.Pool:

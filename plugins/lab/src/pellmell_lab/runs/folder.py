@@ -18,7 +18,6 @@ import pellmell as pm
 from pellmell_lab.runs.plan import Job, Plan
 from pellmell_lab.runs.work import Stretch
 
-FORMAT = 1
 _LIBRARIES = ("numpy", "numba", "scipy", "gymnasium", "minatar", "highway-env", "minigrid")
 
 
@@ -83,7 +82,7 @@ class Folder:
     def start(self, plan: Plan, registry: pm.Registry) -> None:
         found = {name: d.version for name in _LIBRARIES for d in distributions(name=name)}
         versions = {"python": platform.python_version(), **registry.versions, **found}
-        manifest = {"format": FORMAT, "plan": pm.unstructure(plan), "versions": versions}
+        manifest = {"format": pm.RUN_FORMAT, "plan": pm.unstructure(plan), "versions": versions}
         self.write("run.json", json.dumps(manifest, indent=1))
 
     def manifest(self) -> tuple[Plan, dict[str, str]]:
@@ -91,11 +90,15 @@ class Folder:
         manifest = self._read_json("run.json")
         if manifest is None:
             raise pm.PellmellError(f"{self.path} is not a run folder: it has no run.json")
-        if manifest.get("format") != FORMAT:
+        if manifest.get("format") not in range(1, pm.RUN_FORMAT + 1):
             raise pm.PellmellError(
                 f"{self.path} has format {manifest.get('format')}, and this pellmell reads "
-                f"format {FORMAT}: upgrade"
+                f"formats up to {pm.RUN_FORMAT}: upgrade"
             )
+        try:
+            manifest = pm.migrate_run(manifest)
+        except (KeyError, TypeError) as error:
+            raise pm.PellmellError(f"{self.path / 'run.json'} is damaged: {error!r}") from None
         plan = pm.structure(manifest.get("plan"), Plan, f"{self.path / 'run.json'}: plan")
         return plan, manifest.get("versions", {})
 

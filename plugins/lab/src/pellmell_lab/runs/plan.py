@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import attrs
 
 import pellmell as pm
+from pellmell_lab.runs.protocol import evaluation_of, stages
 
 MAX_VARIANTS = 1_000
 MAX_JOBS = 100_000
@@ -38,6 +39,12 @@ class Job(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.entrant.baseline or 'variant'}{self.number}-seed{self.seed}"
+
+    @property
+    def steps(self) -> int:
+        """Its training steps."""
+        spec = pm.structure(self.entrant.spec, pm.Spec)
+        return 0 if self.entrant.baseline else sum(stage.steps for stage in stages(spec))
 
 
 @attrs.frozen(kw_only=True)
@@ -102,22 +109,6 @@ def _blamed(label: str, error: pm.PellmellError) -> pm.PellmellError:
     return pm.PellmellError(f"variant {label}: {error}") if label else error
 
 
-def stages(spec: pm.Spec) -> list[pm.Spec]:
-    """A spec for each teaching stage, and then the spec itself."""
-    taught = [
-        pm.Spec(
-            steps=stage.steps,
-            discount=spec.discount,
-            detector=spec.detector,
-            environment=stage.environment
-            if "name" in stage.environment
-            else pm.merge(spec.environment, stage.environment),
-        )
-        for stage in spec.teaching
-    ]
-    return [*taught, spec]
-
-
 def with_baselines(
     entrants: Sequence[Entrant], baselines: Sequence[str], registry: pm.Registry
 ) -> tuple[Entrant, ...]:
@@ -146,6 +137,7 @@ def with_baselines(
 
 def _try_building(spec: pm.Spec, registry: pm.Registry) -> bool:
     """Returns whether its environment has a reference policy."""
+    evaluation_of(spec)
     schemas = []
     for stage in stages(spec):
         with closing(pm.make_environment(stage, registry=registry)) as environment:

@@ -12,6 +12,7 @@ import pellmell as pm
 from pellmell_lab.runs.dispatch import Failure
 from pellmell_lab.runs.plan import Entrant, Plan
 from pellmell_lab.runs.statistics import Summary, summarize
+from pellmell_lab.runs.tables import as_text
 
 
 @attrs.frozen(eq=False)
@@ -70,8 +71,6 @@ class Results:
         return own | {"baselines": baselines, "folder": self.folder and str(self.folder)}
 
     def __str__(self) -> str:
-        from pellmell_lab.report.tables import as_text
-
         return as_text(self)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import pellmell as pm
 from pellmell_lab.runs.plan import Baseline
+from pellmell_lab.runs.protocol import evaluation_of
 
 _BASELINE_STEPS = 5_000
 _CONSTANTS = 32
@@ -21,14 +22,21 @@ class Policy(Protocol):
     def observe(self, scene: pm.Scene, reward: Any, ended: bool, cut: bool, /) -> None: ...
 
 
-@attrs.frozen
+@attrs.define
 class Blind:
-    """A policy that does not look at the scene."""
+    """A policy that sees nothing of a scene but its mask."""
 
-    act: Callable[[], pm.Action]
+    choose: Callable[[pm.Array | None], pm.Action]
+    mask: pm.Array | None = None
 
-    def begin(self, scene: pm.Scene) -> None: ...
-    def observe(self, *outcome: object) -> None: ...
+    def begin(self, scene: pm.Scene) -> None:
+        self.mask = scene.mask
+
+    def act(self) -> pm.Action:
+        return self.choose(self.mask)
+
+    def observe(self, scene: pm.Scene, *outcome: object) -> None:
+        self.mask = scene.mask
 
 
 def episode_seeds(seed: int, stream: str) -> Iterator[int]:
@@ -48,7 +56,7 @@ def score(
 def _play(
     policy: Policy, environment: pm.Environment, spec: pm.Spec, seeds: Iterator[int]
 ) -> dict[str, float]:
-    evaluation = spec.evaluation
+    evaluation = evaluation_of(spec)
     if not evaluation.episodes:
         return {}
     discount = spec.discount if evaluation.discount is None else evaluation.discount
@@ -86,21 +94,25 @@ def score_baseline(
         stream, spec = "episodes", _resized(spec, **sizes)
     if name == "constant":
         policy = _best_constant(environment, spec, seed, "constants" if tested else stream)
+    elif name == "ceiling":
+        policy = Blind(lambda mask: environment.reference())
     else:
-        act = environment.reference if name == "ceiling" else lambda: schema.random_action(rng)
-        policy = Blind(act)
+        policy = Blind(lambda mask: schema.random_action(rng, mask))
     return _play(policy, environment, spec, episode_seeds(seed, stream))
 
 
 def _best_constant(environment: pm.Environment, spec: pm.Spec, seed: int, stream: str) -> Blind:
     """Chosen on a few short episodes."""
-    schema, evaluation = environment.schema, spec.evaluation
+    schema, evaluation = environment.schema, evaluation_of(spec)
     trial = _resized(spec, min(evaluation.episodes, 4), min(evaluation.max_steps, 500))
     actions = list(schema.action_grid(3)) if len(schema.action_fields) < 7 else []
     actions = actions or list(pm.bounds(schema.action_fields))
 
     def constant(action: pm.Array) -> Blind:
-        return Blind(action.copy if action.ndim else action.item)
+        if action.ndim:
+            return Blind(lambda mask: action.copy())
+        # Where its action is masked, it takes the first legal one.
+        return Blind(lambda mask: int(action if mask is None or mask[action] else np.argmax(mask)))
 
     def worth(policy: Blind) -> float:
         metrics = _play(policy, environment, trial, episode_seeds(seed, stream))
@@ -110,5 +122,5 @@ def _best_constant(environment: pm.Environment, spec: pm.Spec, seed: int, stream
 
 
 def _resized(spec: pm.Spec, episodes: int, max_steps: int) -> pm.Spec:
-    evaluation = attrs.evolve(spec.evaluation, episodes=episodes, max_steps=max_steps)
+    evaluation = spec.evaluation | {"episodes": episodes, "max_steps": max_steps}
     return attrs.evolve(spec, evaluation=evaluation)

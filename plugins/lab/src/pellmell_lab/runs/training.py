@@ -1,6 +1,7 @@
 """One agent's training, which can stop and carry on at any step."""
 
 import bisect
+import copy
 import itertools
 from collections.abc import Mapping
 from time import perf_counter, thread_time
@@ -13,7 +14,7 @@ import pellmell as pm
 from pellmell_lab.data import log_format
 from pellmell_lab.runs.audit import Audit
 from pellmell_lab.runs.episode import Episode
-from pellmell_lab.runs.plan import stages
+from pellmell_lab.runs.protocol import stages
 
 State = Mapping[str, Mapping[str, Any]]
 POINTS = 100  # on a learning curve
@@ -111,7 +112,7 @@ class Training:
     @staticmethod
     def _copy(scene: pm.Scene) -> pm.Scene:
         """An environment may write its next scene over this one."""
-        return pm.Scene(np.array(scene.objects), np.array(scene.context))
+        return copy.deepcopy(scene)
 
     def _record(self, scene: pm.Scene, action: pm.Action, outcome: pm.Outcome) -> None:
         assert self.log is not None

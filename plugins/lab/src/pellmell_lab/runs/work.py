@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 import pellmell as pm
 from pellmell_lab.data import log_format
 from pellmell_lab.runs.plan import Job
+from pellmell_lab.runs.protocol import evaluation_of
 from pellmell_lab.runs.scoring import score, score_baseline
 from pellmell_lab.runs.training import Training
 
@@ -58,7 +59,7 @@ def work(order: Order, progress: Callable[[int], object] = lambda steps: None) -
         threadpool_limits(1)  # more threads would change the last bits of a sum
         if job.entrant.baseline:
             with closing(pm.make_environment(spec, registry=registry)) as environment:
-                tested = "episodic" in environment.offers and spec.evaluation.episodes > 0
+                tested = "episodic" in environment.offers and evaluation_of(spec).episodes > 0
                 name = job.entrant.baseline
                 metrics = score_baseline(name, environment, spec, job.seed, tested=tested)
             return Stretch(result={"metrics": metrics})

@@ -12,10 +12,11 @@ from pellmell_lab.scaffold.kinds.explorer import Softmax
 from pellmell_lab.scaffold.kinds.filter import Gradient
 from pellmell_lab.scaffold.kinds.fusion import Cautious
 from pellmell_lab.scaffold.kinds.matcher import Nearest
+from pellmell_lab.scaffold.kinds.model import Drift
 from pellmell_lab.scaffold.kinds.parameterization import Grid
 
 EXAMPLES: dict[str, type[pm.Component]] = {
-    cls.kind: cls for cls in (Catch, Nearest, Vanished, Grid, Gradient, Cautious, Softmax)
+    cls.kind: cls for cls in (Catch, Nearest, Vanished, Grid, Gradient, Drift, Cautious, Softmax)
 }
 
 

@@ -46,8 +46,11 @@ def frames(agent: pm.Agent, environment: pm.Environment, count: int, seed: int) 
         old, new, paired = step.before.scene.objects, step.after.scene.objects, step.successor >= 0
         now = old.copy()
         now[paired] = new[step.successor[paired]]
-        q, values = policy.belief.q(step.after)[:-1], policy.values()
-        best = int(values.argmax()) if ended or not agent.schema.action_count else policy.act()
+        choices = policy.belief.choices(step.after)
+        q, values = policy.belief.shares(choices)[:-1], choices.values
+        best = int(values.argmax())
+        if agent.schema.action_count and not ended:
+            best = choices.actions.tolist().index(policy.act())
         links = np.stack([old[paired], now[paired]], axis=1)
         earners = now[_earners(policy, step)]
         yield Frame(new, links, earners, step.reward, q[:, best] - q.mean(axis=1), values, best)

@@ -24,6 +24,7 @@ class Greedy(pm.Matcher):
 
     options: Options
     needs = ("schema:positions",)
+    vouches = True
 
     def setup(self) -> None:
         fields, kind_distance = self.schema.objects, self.options.kind_distance
@@ -33,7 +34,7 @@ class Greedy(pm.Matcher):
         self.weights = np.array([by_role.get(field.role, 0.0) for field in fields])
         self._lists = np.empty((3, 0), np.int64)  # scratch
 
-    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+    def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
         old, new = before.objects, after.objects
         draws, successor = self.rng.random(2 * len(old)), np.empty(len(old), np.int64)
         if len(old) + len(new) > self._lists.shape[1]:

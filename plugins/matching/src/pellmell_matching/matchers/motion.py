@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -57,6 +57,11 @@ class Motion(pm.Matcher):
     options: Options
     offers = ("keeps-kinds", "gated", "recovers-shift")
     remembers = ("drift", "habits", "ego", "lost", "routes", "box", "outrun")
+    needs = ("schema:bounds",)
+    per_episode = ("tracks", "earlier")
+
+    def begin(self) -> None:
+        self.tracks = self.earlier = np.zeros((0, self._width))
 
     def setup(self) -> None:
         schema, options = self.schema, self.options
@@ -69,7 +74,7 @@ class Motion(pm.Matcher):
         self._wide = np.array([f.integer and f.levels > pixels.WIDE for f in axes], dtype=bool)
         self._discrete, self._width = (
             schema.action_count > 0,
-            len(schema.objects) + len(self.fields),
+            len(schema.objects) + len(self._notes),
         )
         classes, kinds = self._classes()
         self._class_fields = np.array(classes, dtype=np.int64).reshape(len(classes), 3)
@@ -107,7 +112,7 @@ class Motion(pm.Matcher):
         return classes, classes[0][2] if kind_column(self.schema) >= 0 else 1
 
     @property
-    def fields(self) -> Sequence[pm.Field]:
+    def _notes(self) -> Sequence[pm.Field]:
         if not self._positions:
             return ()
         headings, notes = [], []
@@ -127,31 +132,39 @@ class Motion(pm.Matcher):
             pm.Field("track.doubt", 0, 1, "doubt", integer=True),
         )
 
-    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
-        (old, old_context), (new, new_context) = before, after
+    def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
+        old, old_context, new, new_context = (
+            self.tracks,
+            before.context,
+            after.objects,
+            after.context,
+        )
         if not self._positions:
-            return pm.Match(np.full(len(old), -1))
-        if old.shape[1] != self._width:  # the loops check no index
+            return pm.Match(np.full(len(before.objects), -1))
+        if old.shape != (len(before.objects), self._width):  # the loops check no index
             raise pm.PellmellError("motion: `before` must be the `tracked` of the previous match")
         most = len(old) + len(new)
         if most > self._room:
             self._make_room(2 * most)
         successor, tracked = np.empty(len(old), np.int64), np.empty((most, old.shape[1]))
         first = action is None
+        number = cast(int, action) if self._discrete and not first else -1
         rows = track(
-            old, old_context, new, new_context, action if self._discrete and not first else -1,
+            old, old_context, new, new_context, number,
             first, *self._arrays, successor, tracked,
         )  # fmt: skip
-        return pm.Match(successor, tracked[:rows])
+        self.earlier, self.tracks = old, tracked[:rows]
+        return pm.Match(successor, tracked[:rows, : new.shape[1]].copy(), tracked[:rows, -1] > 0)
 
     def learn(self, step: pm.Step) -> None:
         if not self._positions:
             return
-        (old, old_context), (new, new_context) = step.before.scene, step.after.scene
+        old, new = self.earlier, self.tracks
+        old_context, new_context = step.before.scene.context, step.after.scene.context
         if len(old) + len(new) > self._room:
             self._make_room(len(old) + len(new))
         losses, fleeting = learn(
-            old, old_context, new, new_context, step.action if self._discrete else -1,
+            old, old_context, new, new_context, int(step.action) if self._discrete else -1,
             *self._arrays, step.successor, self.lost[:0] if step.first else self.lost, self._lost,
         )  # fmt: skip
         if losses or len(self.lost):
@@ -181,8 +194,7 @@ class Motion(pm.Matcher):
             self._lay_out()
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        later = {name: getattr(self, name) for name in ("routes", "box", "outrun")}
-        super().restore({**later, **state})  # a checkpoint of 0.1.0 lacks these
+        super().restore(state)
         if len(self.routes) not in (0, routes.SLOTS):
             raise pm.PellmellError("matcher.routes has the wrong shape")
         self._lay_out()

@@ -37,7 +37,7 @@ class Optimal(pm.Matcher):
         self.positions, self.kind_column = self.schema.columns("position"), kind_column(self.schema)
         self.radii = gate_radii(self.schema, self.options.gate)
 
-    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+    def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
         old, new = self._points(before.objects), self._points(after.objects)
         count = len(before.objects)
         successor = np.full(count, -1)

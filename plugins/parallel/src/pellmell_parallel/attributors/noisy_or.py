@@ -3,8 +3,8 @@
 import numpy as np
 
 import pellmell as pm
-from pellmell_parallel.attributors.per_object import BINS_HELP, PerObject
-from pellmell_parallel.causes import FIRST_ODDS, blame
+from pellmell_parallel.attributors.per_object import PerObject
+from pellmell_parallel.causes import FIRST_ODDS, are_odds, blame
 
 _SAMPLES = 512
 
@@ -19,14 +19,13 @@ class NoisyOr(PerObject):
     """
 
     @pm.options
-    class Options:
+    class Options(PerObject.Options):
         threshold: float | None = pm.option(
             None,
             "How far from the usual reward an event is. Unset: about three times the noise.",
             at_least=0,
             examples=(0.5,),
         )
-        bins: int = pm.option(8, BINS_HELP, at_least=1, examples=(2,))
 
     options: Options
     remembers = ("hazard", "gains", "losses", "samples", "steps", "usual", "margin")
@@ -37,12 +36,18 @@ class NoisyOr(PerObject):
         self.samples, self.steps = np.zeros(_SAMPLES), 0
         self.usual = self.margin = 0.0
 
+    def check(self) -> None:
+        super().check()
+        self.require(are_odds(self.gains) and are_odds(self.losses), "gains or losses")
+        self.require(type(self.steps) is int and self.steps >= 0, "steps")
+        self.require(self.margin >= 0, "margin")
+
     def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
         self._watch(step.reward)
         excess = step.reward - self.usual
         margin = self.margin if self.options.threshold is None else self.options.threshold
-        shares = blame(self.gains, cells, step.action, excess > margin)
-        shares += blame(self.losses, cells, step.action, excess < -margin)
+        shares = blame(self.gains, cells, int(step.action), excess > margin)
+        shares += blame(self.losses, cells, int(step.action), excess < -margin)
         earned = excess * shares
         earned[-1] += self.usual if abs(excess) > margin else step.reward
         return earned

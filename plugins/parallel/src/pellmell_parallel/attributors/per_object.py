@@ -1,16 +1,13 @@
 """What the attributors that make a lesson per object share."""
 
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 
 import pellmell as pm
-from pellmell_parallel.causes import FIRST_ODDS, blame, clear
+from pellmell import jit
+from pellmell_parallel.causes import FIRST_ODDS, are_odds, blame, clear
 from pellmell_parallel.cells import Cells
-from pellmell_parallel.compiled import loop
-
-BINS_HELP = "Bins for each continuous field, in the attributor's own tables."
 
 
 class PerObject(pm.Attributor):
@@ -21,13 +18,25 @@ class PerObject(pm.Attributor):
     the lessons still sum to the reward.
     """
 
-    options: Any
+    @pm.options
+    class Options:
+        bins: int = pm.option(
+            8,
+            "Bins for each continuous field, in the attributor's own tables.",
+            at_least=1,
+            examples=(2,),
+        )
+
+    options: Options
     offers: tuple[str, ...] = ("per-object", "conserves-reward", "covers-objects", "ends-episodes")
-    needs = ("schema:discrete-actions",)
+    needs = ("schema:discrete-actions", "schema:bounds")
 
     def setup(self) -> None:
         self.cells = Cells(self.schema, self.options.bins)
         self.hazard = self.table(FIRST_ODDS)
+
+    def check(self) -> None:
+        self.require(are_odds(self.hazard), "hazard")
 
     def table(self, fill: float) -> pm.Array:
         return self.cells.table("the attributor's table", self.schema.action_count, fill)
@@ -42,9 +51,9 @@ class PerObject(pm.Attributor):
         before, after = np.empty(len(cells), np.int64), np.empty(step.after.rows, np.int64)
         rewards = earned[: _lessons(earned, step.successor, before, after)]
         if not step.terminated:
-            clear(self.hazard, cells, step.action)
+            clear(self.hazard, cells, int(step.action))
             return pm.Lessons(before, after, rewards)
-        guilt = blame(self.hazard, cells, step.action, True)
+        guilt = blame(self.hazard, cells, int(step.action), True)
         if len(rewards):
             future, goes_on = np.zeros(len(rewards)), after >= 0
             future[after[goes_on]] = self.discount * belief.q(step.after).max(axis=1)[goes_on]
@@ -54,10 +63,12 @@ class PerObject(pm.Attributor):
         return pm.Lessons(before, after, rewards)
 
 
-@loop
-def _lessons(earned: pm.Array, successor: pm.Array, before: pm.Array, after: pm.Array) -> int:
+@jit.entry
+def _lessons(earned: jit.Floats, successor: jit.Ints, before: jit.Ints, after: jit.Ints) -> int:
     """Label the rows, and move each lesson's reward to the front of `earned`. Returns how many."""
-    before[:], after[:], count = -1, -1, 0
+    before.fill(-1)
+    after.fill(-1)
+    count = 0
     for row in range(len(earned)):
         if not np.isnan(earned[row]):
             following = successor[row] if row < len(successor) else len(after) - 1

@@ -3,8 +3,8 @@
 import numpy as np
 
 import pellmell as pm
-from pellmell_parallel.attributors.per_object import BINS_HELP, PerObject
-from pellmell_parallel.compiled import allocating, loop
+from pellmell import jit
+from pellmell_parallel.attributors.per_object import PerObject
 
 
 class Rank(PerObject):
@@ -17,78 +17,51 @@ class Rank(PerObject):
     """
 
     @pm.options
-    class Options:
+    class Options(PerObject.Options):
         vanished: bool = pm.option(
             False, "Also rank the objects that vanished. The paper does not."
         )
-        bins: int = pm.option(8, BINS_HELP, at_least=1)
 
     options: Options
     offers = ("per-object", "ends-episodes")
     remembers = ("hazard",)
+    vouches = True
 
     def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
-        earned, vanished = self.rng.random(len(cells)), self.options.vanished or step.terminated
-        if _nothing_to_rank(step.rewards, step.successor, vanished, earned):
-            return earned
-        dropped = _rank(
-            belief.q(step.before), belief.q(step.after), step.successor, step.action,
-            step.rewards, self.discount, vanished, np.empty(len(cells), np.int64), earned,
-        )  # fmt: skip
-        if dropped:
-            self.count("dropped_rewards", dropped)
+        earned, rewards = np.empty(len(cells)), step.rewards
+        _zero_the_ranked(step.successor, self.options.vanished or step.terminated, earned)
+        if len(rewards) and (rewards[0] or rewards[-1]):  # zeros can go out in any order
+            future = np.append(belief.q(step.after)[:-1].max(axis=1), 0.0)[step.successor]
+            expected = belief.q(step.before)[:-1, int(step.action)] - self.discount * future
+            order = np.lexsort((self.rng.random(len(expected)), expected))
+            if dropped := _hand_out(rewards, order[earned[order] == 0], earned):
+                self.count("dropped_rewards", dropped)
         return earned
 
 
-@loop
-def _nothing_to_rank(
-    rewards: pm.Array, successor: pm.Array, vanished: bool, earned: pm.Array
-) -> bool:
-    """Zeros can go out in any order. If that is all there is, put them in `earned`."""
-    if len(rewards) and (rewards[0] or rewards[-1]):
-        return False
+@jit.entry
+def _zero_the_ranked(successor: jit.Ints, vanished: bool, earned: jit.Floats) -> None:
+    """Give 0 to the rows that take part, and NaN to the others."""
     for row in range(len(successor)):
         earned[row] = 0.0 if successor[row] >= 0 or vanished else np.nan
     earned[-1] = np.nan
-    return True
 
 
-@loop
-def _rank(
-    q_before: pm.Array, q_after: pm.Array, successor: pm.Array, action: int,
-    rewards: pm.Array, discount: float, vanished: bool, rows: pm.Array, earned: pm.Array,
-) -> int:  # fmt: skip
-    """Turn `earned` from a random draw for each row into its reward. Returns the dropped count."""
-    pairs = 0
-    for row in range(len(successor)):
-        if successor[row] >= 0 or vanished:
-            slot = int(earned[row] * (pairs + 1))  # shuffled, so that the stable sort breaks ties
-            rows[pairs] = rows[slot]
-            rows[slot], pairs = row, pairs + 1
-    earned[:] = np.nan
-    for row in rows[:pairs]:
-        future = 0.0 if successor[row] < 0 else -np.inf
-        for following in range(q_after.shape[1] if successor[row] >= 0 else 0):
-            future = max(future, q_after[successor[row], following])
-        earned[row] = q_before[row, action] - discount * future
-    _sort(rows[:pairs], earned)
+@jit.entry
+def _hand_out(rewards: jit.Floats, rows: jit.Ints, earned: jit.Floats) -> int:
+    """Give sorted rewards to sorted rows from both ends, the largest in size first.
 
-    # Rewards come sorted. Hand them out from both ends, the largest in size first.
-    low, high, bottom, top = 0, len(rewards) - 1, 0, pairs - 1
-    while bottom <= top:
-        if low <= high and -rewards[low] > rewards[high]:
+    Returns how many that were not zero found no row.
+    """
+    low, high, bottom, top = 0, len(rewards) - 1, 0, len(rows) - 1
+    while bottom <= top and low <= high:
+        if -rewards[low] > rewards[high]:
             earned[rows[bottom]] = rewards[low]
             low, bottom = low + 1, bottom + 1
         else:
-            earned[rows[top]] = rewards[high] if low <= high else 0.0
+            earned[rows[top]] = rewards[high]
             high, top = high - 1, top - 1
     dropped = 0
     for left in range(low, high + 1):
         dropped += rewards[left] != 0
     return dropped
-
-
-@allocating
-def _sort(rows: pm.Array, keys: pm.Array) -> None:
-    for slot, row in enumerate(rows[np.argsort(keys[rows], kind="mergesort")]):
-        rows[slot] = row

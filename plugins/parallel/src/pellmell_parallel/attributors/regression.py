@@ -1,10 +1,10 @@
 """Attribution of dense or noisy rewards from their sum."""
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
-from pellmell_parallel.attributors.per_object import BINS_HELP, PerObject
+from pellmell import jit
+from pellmell_parallel.attributors.per_object import PerObject
 
 _TAPE = 2**18  # rows remembered
 
@@ -18,12 +18,11 @@ class Regression(PerObject):
     """
 
     @pm.options
-    class Options:
+    class Options(PerObject.Options):
         replays: int = pm.option(16, "Past steps refitted each step.", at_least=0, at_most=1000)
         step_size: float = pm.option(
             0.5, "The share of the error that a refit removes.", above=0, at_most=1
         )
-        bins: int = pm.option(8, BINS_HELP, at_least=1, examples=(2,))
 
     options: Options
     remembers = ("hazard", "means", "tape", "past", "steps", "filled", "scale")
@@ -35,6 +34,16 @@ class Regression(PerObject):
         self.past = np.zeros((_TAPE // 8, 4))  # a ring of their start, rows, action and reward
         self.steps = self.filled = 0
         self.scale = 0.0
+
+    def check(self) -> None:
+        super().check()
+        self.require(
+            all(type(n) is int and 0 <= n < 2**53 for n in (self.steps, self.filled)), "steps"
+        )
+        self.require(((self.tape >= 0) & (self.tape < len(self.means))).all(), "tape")
+        start_rows_action = self.past[:, :3]
+        most = self.filled, _TAPE, self.schema.action_count - 1
+        self.require(((start_rows_action >= 0) & (start_rows_action <= most)).all(), "past")
 
     def split(self, step: pm.Step, cells: pm.Array, belief: pm.Belief) -> pm.Array:
         self.scale = max(self.scale, abs(step.reward))
@@ -48,14 +57,19 @@ class Regression(PerObject):
         self.steps += 1
         floor = 1e-3 * self.scale or 1.0
         _refit(self.means, self.tape, self.filled, self.past[chosen], floor, self.options.step_size)
-        earned = self.means[cells, step.action]
+        earned: pm.Array = self.means[cells, int(step.action)]
         earned[-1] += step.reward - earned.sum()
         return earned
 
 
-@njit(cache=True)
+@jit.entry
 def _refit(
-    means: pm.Array, tape: pm.Array, filled: int, steps: pm.Array, floor: float, step_size: float
+    means: jit.Floats2,
+    tape: jit.Indices,
+    filled: int,
+    steps: jit.Floats2,
+    floor: float,
+    step_size: float,
 ) -> None:
     for start, rows, action, reward in steps:
         if start < filled - len(tape):

@@ -33,6 +33,7 @@ class Forage(pm.Environment):
             20, "The most objects in view.", at_least=1, at_most=1000, examples=[1]
         )
 
+    options: Options
     offers = ("resumable", "truth", "reference")
     remembers = ("objects", "identities", "earners", "arrived")
     objects: pm.Array

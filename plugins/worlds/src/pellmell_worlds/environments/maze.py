@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
-from numba import njit
 
 import pellmell as pm
+from pellmell import jit
 from pellmell_worlds.environments.maze_layouts import DEAD_ENDS, Cell, Layout, parse
 
 WALL, CHEESE = 0, 1
@@ -105,7 +105,8 @@ class Maze(pm.Environment):
 
     def step(self, action: pm.Action) -> pm.Outcome:
         count = len(self._rows)
-        x, y = self.mouse[0] + MOVES[action][0], self.mouse[1] + MOVES[action][1]
+        east, north = MOVES[int(action)]
+        x, y = self.mouse[0] + east, self.mouse[1] + north
         row, reward, self.earner = self._at.get((x, y), -1), 0.0, -1
         if row >= 0:
             reward = 1.0 if self.things[row, 2] == CHEESE else -1.0
@@ -165,8 +166,8 @@ class Maze(pm.Environment):
         return harmless
 
 
-@njit(cache=True)
-def _look(things: pm.Array, shown: pm.Array, x: int, y: int, objects: pm.Array) -> None:
+@jit.entry_with(boundscheck=True)
+def _look(things: jit.Floats2, shown: jit.Ints, x: int, y: int, objects: jit.Floats2) -> None:
     for row, thing in enumerate(shown):
         objects[row, 0], objects[row, 1] = things[thing, 0] - x, things[thing, 1] - y
         objects[row, 2] = things[thing, 2]

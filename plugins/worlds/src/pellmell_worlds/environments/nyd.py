@@ -60,7 +60,9 @@ class NewYorkDriving(pm.Environment):
         return scene
 
     def step(self, action: pm.Action) -> pm.Outcome:
-        self.cars, self.lane, reward, self.earners = self._advance(self.cars, self.lane, action)
+        self.cars, self.lane, reward, self.earners = self._advance(
+            self.cars, self.lane, int(action)
+        )
         draws = self.rng.random(6).tolist()
         for speed, row in ((SLOW, ROWS - 1), (FAST, 0)):
             enters, lane, colour = draws[3 * speed : 3 * speed + 3]

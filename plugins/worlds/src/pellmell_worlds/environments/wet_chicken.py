@@ -24,6 +24,7 @@ class WetChicken(pm.Environment):
             0.3, "The standard deviation of the current.", above=0, at_most=10, examples=[1.0]
         )
 
+    options: Options
     offers = ("episodic", "resumable", "reference")
     remembers = ("position",)
 
@@ -50,7 +51,7 @@ class WetChicken(pm.Environment):
     def reference(self) -> pm.Action:
         aims, values = aim_values(self.options.turbulence)
         # The value of an aim has one peak, so the best paddle stroke heads straight for it.
-        return np.clip([aims[values.argmax()] - self.position], -1.0, 1.0)
+        return np.array([aims[values.argmax()] - self.position], float).clip(-1.0, 1.0)
 
     def _scene(self) -> pm.Scene:
         return pm.Scene(np.array([[self.position]]))

@@ -28,7 +28,7 @@ class Catch(pm.Environment):
         return pm.Scene(self.balls)
 
     def step(self, action: pm.Action) -> pm.Outcome:
-        x, height = (self.balls[:, 0] + 1 - action) % self.options.width, self.balls[:, 1] - 1
+        x, height = (self.balls[:, 0] + 1 - int(action)) % self.options.width, self.balls[:, 1] - 1
         reward = float(np.sum((x == 0) & (height == 0)))
         self.balls = np.column_stack([x, height])[height > 0]
         if self.rng.random() < self.options.rate:

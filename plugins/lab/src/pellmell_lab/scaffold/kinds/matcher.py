@@ -14,7 +14,7 @@ class Nearest(pm.Matcher):
     offers = ("keeps-kinds", "gated")
     needs = ("schema:positions",)
 
-    def match(self, before: pm.Scene, action: pm.Action, after: pm.Scene) -> pm.Match:
+    def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
         gaps = before.objects[:, None] - after.objects  # (old, new, fields)
         distance = np.linalg.norm(gaps[..., self.schema.columns("position")], axis=2)
         distance[gaps[..., self.schema.columns("kind")].any(axis=2)] = np.inf

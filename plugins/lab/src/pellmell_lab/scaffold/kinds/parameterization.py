@@ -12,6 +12,9 @@ class Grid(pm.Linear):
         cells: int = pm.option(8191, "Cells beyond this many share weights.", at_least=2)
 
     options: Options
+    offers = ("rowwise",)
+    needs = ("schema:discrete-actions", "schema:bounds")
+    reads_motion = False
 
     def setup(self) -> None:
         self.low, high = pm.bounds((*self.schema.objects, *self.schema.context))

@@ -1,0 +1,36 @@
+"""The kinds of component. A plugin subclasses one and fills in its abstract methods."""
+
+from pellmell._component import Component
+from pellmell._contracts.acting import Explorer, Fusion, Model, Planner
+from pellmell._contracts.learning import Attributor, Filter, Linear, Parameterization
+from pellmell._contracts.seeing import Matcher
+from pellmell._contracts.worlds import Environment, Wrapper
+
+__all__ = [
+    "KINDS",
+    "Attributor",
+    "Environment",
+    "Explorer",
+    "Filter",
+    "Fusion",
+    "Linear",
+    "Matcher",
+    "Model",
+    "Parameterization",
+    "Planner",
+    "Wrapper",
+]
+
+KINDS: dict[str, type[Component]] = {
+    base.kind: base
+    for base in (
+        Environment,
+        Matcher,
+        Attributor,
+        Parameterization,
+        Filter,
+        Model,
+        Fusion,
+        Explorer,
+    )
+}

@@ -1,0 +1,84 @@
+"""The kinds that choose actions."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from pellmell._component import Component
+from pellmell._errors import PellmellError
+from pellmell._records import Choices, Forecast, Lessons, Step, View
+from pellmell._schema import Action, Array
+
+if TYPE_CHECKING:
+    from pellmell._belief import Belief
+
+
+class Fusion(Component, ABC):
+    """What does the whole scene want?"""
+
+    kind = "fusion"
+
+    @abstractmethod
+    def fuse(self, view: View, actions: Array, q: Array) -> Array:
+        """One value per action from q, (rows, K). It draws no randomness."""
+
+    def learn(self, step: Step, lessons: Lessons) -> None:
+        """Learn from a step. A frozen agent never calls it."""
+
+
+class Model(Component, ABC):
+    """What will each object do, earn and risk? Only a learner with a `Planner` has one."""
+
+    kind = "model"
+    reads_motion = True
+
+    @abstractmethod
+    def learn(self, step: Step, lessons: Lessons) -> None:
+        """Learn from a step. A frozen agent never calls it."""
+
+    @abstractmethod
+    def predict(self, view: View, plans: Array) -> Forecast:
+        """What follows each plan: (plans, steps) of actions, with one more axis if continuous."""
+
+
+class Planner(Fusion, ABC):
+    """A fusion that searches over `self.model`, and does not read q."""
+
+    usual_model: ClassVar[str]  # for a spec that names no model
+
+    @property
+    def traits(self) -> set[str]:
+        return {"plans", *self.offers}
+
+    @abstractmethod
+    def search(self, view: View) -> tuple[Array, Array]:
+        """Some plans with different legal first actions, and the value of each.
+
+        The same view and state give the same answer, however often it is asked.
+        """
+
+    def explain(self, view: View) -> Array:
+        """(rows, plans): each row's part in the value of each of the plans of `search`."""
+        plans, _ = self.search(view)
+        return np.transpose(self.model.predict(view, plans).shares(self.discount))
+
+    def fuse(self, view: View, actions: Array, q: Array) -> Array:
+        raise PellmellError("a planner values only the actions that it proposes: call `search`")
+
+
+class Explorer(Component, ABC):
+    """What do we try?"""
+
+    kind = "explorer"
+
+    @abstractmethod
+    def choose(self, choices: Choices, belief: "Belief", first: bool) -> Action:
+        """Pick a legal action while learning. `first` is true at an episode's start."""
+
+    def exploit(self, choices: Choices) -> Action:
+        """Pick a legal action for a frozen agent."""
+        return choices.best(self.rng)
+
+    def learn(self, step: Step) -> None:
+        """Learn from a step, chosen by it or not. A frozen agent never calls it."""

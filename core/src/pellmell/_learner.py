@@ -1,0 +1,91 @@
+"""What all of an agent's streams share: the parts, and what they have learned."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from pellmell._assembly import Parts
+from pellmell._belief import Belief
+from pellmell._border import Border
+from pellmell._component import Component
+from pellmell._guard import Guard
+from pellmell._records import Lessons, Step, View
+from pellmell._schema import Action, Array, Scene, Schema
+from pellmell._spec import Spec
+
+if TYPE_CHECKING:
+    from pellmell._stream import Stream
+
+
+class Learner:
+    """Runs the stages. The parts hold one stream's episode at a time: that of `current`."""
+
+    def __init__(self, schema: Schema, spec: Spec, parts: Parts) -> None:
+        self.parts, self.border = parts, Border(schema)
+        self.learning = True
+        self.steps = 0
+        self.clipped = 0  # values seen outside their field's bounds
+        self.lock = threading.RLock()
+        self.current: Stream | None = None
+        names = {kind: getattr(spec, kind)["name"] for kind in spec.stages()}
+        tracked = attrs.evolve(schema, objects=(*schema.objects, *parts.matcher.fields))
+        self.guard = Guard(names, tracked, parts)
+        self.belief = Belief(parts.parameterization, parts.filter, parts.fusion, self.guard)
+        self.episodic = [part for part in parts if part.per_episode]
+        self._matcher_width = len(tracked.objects)
+        self._following = _overriding(parts, "follow")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "lock": None}  # a lock cannot be copied
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, lock=threading.RLock())
+
+    def begin(self, scene: Scene) -> View:
+        """The first view of an episode."""
+        for part in self.parts:
+            part.begin()
+        nothing = np.zeros((0, len(self.parts.parameterization.schema.objects)))
+        return self.see(Scene(nothing, scene.context), None, scene)[1]
+
+    def see(self, before: Scene, action: Action | None, scene: Scene) -> tuple[Array, View]:
+        """Each old object's successor, and the new scene tracked and encoded."""
+        matcher, motion = self.parts.matcher, self.parts.motion
+        match = matcher.match(self.as_matched(before) if motion else before, action, scene)
+        match = self.guard.match(match, len(before.objects), scene)
+        objects = motion.extend(before, scene, match, self.learning) if motion else match.tracked
+        if objects is not None and objects is not scene.objects:
+            scene = Scene(objects, scene.context, scene.mask, scene.time)
+        return match.successor, self.view(scene)
+
+    def as_matched(self, scene: Scene) -> Scene:
+        """A tracked scene as the matcher returned it, without the motion fields."""
+        objects = scene.objects[:, : self._matcher_width].copy()
+        return Scene(objects, scene.context, scene.mask, scene.time)
+
+    def view(self, scene: Scene) -> View:
+        code = self.parts.parameterization.encode(scene)
+        return View(scene, self.guard.code(code, len(scene.objects) + 1))
+
+    def take(self, step: Step) -> Lessons | None:
+        """Pass a step to the parts. Returns its lessons, unless the agent is frozen."""
+        for part in self._following:
+            part.follow(step)
+        if not self.learning:
+            return None
+        parts, belief = self.parts, self.belief
+        lessons = self.guard.lessons(parts.attributor.attribute(step, belief), step)
+        parts.filter.update(step, lessons, belief)
+        parts.matcher.learn(step)
+        if parts.model:
+            parts.model.learn(step, lessons)
+        parts.fusion.learn(step, lessons)
+        parts.explorer.learn(step)
+        self.steps += 1
+        return lessons
+
+
+def _overriding(parts: Parts, method: str) -> list[Component]:
+    return [part for part in parts if getattr(type(part), method) is not getattr(Component, method)]

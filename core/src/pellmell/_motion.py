@@ -1,0 +1,183 @@
+"""How each object moves, worked out from any matcher's pairs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pellmell import jit
+from pellmell._component import Component
+from pellmell._limits import MAX_BOUND
+from pellmell._records import Match
+from pellmell._schema import Array, Field, Role, Scene, Schema
+
+LONGEST_STILL = 6
+OLDEST = 8
+_MOST_MISSED = 100
+_SMOOTHING = 0.3  # the least weight of the latest move in a velocity
+_TRUST = 5.0  # the steps of evidence that a context position's declared role is worth
+_NO_DOUBT = np.zeros(0, bool)
+
+
+class MotionColumns(NamedTuple):
+    """Where a tracked scene keeps the motion fields. The first three have a column per axis.
+
+    A move is *net* if the agent's own has been taken out, as the context's positions give it.
+    """
+
+    heading: int  # the latest net move that was not zero, until the object has long been still
+    velocity: int  # a running mean of the net moves
+    move: int  # the latest change of position, just as it was seen
+    still: int  # steps since it moved, up to 6, which is also for never; -1 if it is new
+    age: int  # steps since it appeared, up to 8
+    missed: int  # steps for which the matcher has carried it unseen
+    doubt: int  # 1 if it may not be real
+
+    @classmethod
+    def of(cls, schema: Schema) -> Self | None:
+        """The columns in the schema that a part is given, if it has them."""
+        names, axes = [field.name for field in schema.objects], len(schema.columns("position"))
+        if "track.still" not in names:
+            return None
+        still = names.index("track.still")
+        return cls(still - 3 * axes, still - 2 * axes, still - axes, *range(still, still + 4))
+
+
+def motion_fields(schema: Schema) -> list[Field]:
+    def along_axes(name: str, role: Role, whole: bool) -> list[Field]:
+        positions = [field for field in schema.objects if field.role == "position"]
+        reaches = [max(f.span, f.integer) if f.span <= MAX_BOUND else np.inf for f in positions]
+        return [
+            Field(f"track.{name}.{field.name}", -reach, reach, role, whole and field.integer)
+            for field, reach in zip(positions, reaches, strict=True)
+        ]
+
+    return [
+        *along_axes("heading", "motion", whole=True),
+        *along_axes("velocity", "memory", whole=False),
+        *along_axes("move", "memory", whole=False),
+        Field("track.still", -1, LONGEST_STILL, "motion", integer=True),
+        Field("track.age", 0, OLDEST, "memory", integer=True),
+        Field("track.missed", 0, _MOST_MISSED, "memory", integer=True),
+        Field("track.doubt", 0, 1, "doubt", integer=True),
+    ]
+
+
+def _origins(axes: Sequence[Field], context: Sequence[Field]) -> list[int]:
+    """Per axis, the context's position on it or -1: by name, as in own.x for x, or by order."""
+    own = [column for column, field in enumerate(context) if field.role == "position"]
+    by_name = {context[column].name.replace("_", ".").split(".")[-1]: column for column in own}
+    named = [by_name.get(field.name, -1) for field in axes]
+    return named if max(named) >= 0 else (own + [-1] * len(axes))[: len(axes)]
+
+
+class Motion(Component):
+    """Appends the motion fields to a matcher's objects. `schema` is without them."""
+
+    kind = "motion"
+    remembers = ("evidence",)
+
+    def setup(self) -> None:
+        self.fields = motion_fields(self.schema)
+        self._positions = self.schema.columns("position")
+        axes = [self.schema.objects[column] for column in self._positions]
+        self._origins = np.array(_origins(axes, self.schema.context))
+        self._reaches = np.array([min(field.high, MAX_BOUND) for field in self.fields])
+        self._doubts = self.schema.columns("doubt")  # a matcher's own
+        self.evidence = np.full(len(axes), _TRUST)  # that positions are relative to the context's
+
+    def extend(self, before: Scene, after: Scene, match: Match, learn: bool) -> Array:
+        """The matcher's objects and their motion. `after` holds those that were really seen."""
+        shift = np.empty(len(self._positions))
+        _shift(before.context, after.context, self._origins, shift)
+        tracked = after.objects if match.tracked is None else match.tracked
+        doubt = _NO_DOUBT if match.doubt is None else match.doubt
+        if len(self._doubts):
+            doubt = np.logical_or(tracked[:, self._doubts].any(axis=1), doubt if len(doubt) else 0)
+        extended = np.zeros((len(tracked), before.objects.shape[1]))
+        _extend(before.objects, tracked, match.successor, doubt, len(after.objects), extended)
+        _follow(
+            before.objects,
+            extended,
+            match.successor,
+            self._positions,
+            self._reaches,
+            shift,
+            self.evidence if learn else self.evidence.copy(),
+        )
+        return extended
+
+
+@jit.entry
+def _shift(old: jit.Floats, new: jit.Floats, origins: jit.Ints, shift: jit.Floats) -> None:
+    """How far the agent's own move would shift objects whose positions are relative to it."""
+    for axis, column in enumerate(origins):
+        shift[axis] = old[column] - new[column] if column >= 0 else 0.0
+
+
+@jit.inline
+def _columns(width: int, axes: int) -> MotionColumns:
+    still = width - 4
+    heading = still - 3 * axes
+    return MotionColumns(
+        heading, heading + axes, heading + 2 * axes, still, still + 1, still + 2, still + 3
+    )
+
+
+@jit.entry
+def _extend(
+    old: jit.Floats2,
+    tracked: jit.Floats2,
+    successor: jit.Ints,
+    doubt: jit.Flags,
+    seen: int,
+    new: jit.Floats2,
+) -> None:
+    """Copy the objects, and fill in the fields that count steps."""
+    at = _columns(new.shape[1], 0)
+    for row in range(len(new)):
+        for column in range(tracked.shape[1]):
+            new[row, column] = tracked[row, column]
+        new[row, at.still], new[row, at.doubt] = -1, len(doubt) and doubt[row]
+    for was, row in enumerate(successor):
+        if row >= 0:
+            new[row, at.age] = min(old[was, at.age] + 1, OLDEST)
+            new[row, at.missed] = min(old[was, at.missed] + 1, _MOST_MISSED) * (row >= seen)
+
+
+@jit.entry
+def _follow(
+    old: jit.Floats2,
+    new: jit.Floats2,
+    successor: jit.Ints,
+    positions: jit.Ints,
+    reaches: jit.Floats,
+    shift: jit.Floats,
+    evidence: jit.Floats,
+) -> None:
+    """Fill in each paired object's move, velocity, heading and stillness."""
+    at = _columns(new.shape[1], len(positions))
+    for axis, column in enumerate(positions):
+        reach, own_move, closer = reaches[axis], shift[axis] * (evidence[axis] >= 0), 0.0
+        for was, row in enumerate(successor):
+            if row >= 0:
+                move = new[row, column] - old[was, column]
+                closer += abs(move) - abs(move - shift[axis])
+                net = min(max(move - own_move, -reach), reach)
+                mean, weight = old[was, at.velocity + axis], max(1 / new[row, at.age], _SMOOTHING)
+                new[row, at.move + axis], new[row, at.heading + axis] = move, net
+                new[row, at.velocity + axis] = mean + weight * (net - mean)
+        evidence[axis] += np.sign(closer)
+    for was, row in enumerate(successor):
+        if row >= 0:
+            moved, had_moved = False, False
+            for column in range(at.heading, at.velocity):
+                moved, had_moved = (
+                    moved | (new[row, column] != 0),
+                    had_moved | (old[was, column] != 0),
+                )
+            still = old[was, at.still] + 1 if had_moved else LONGEST_STILL
+            new[row, at.still] = 0 if moved else min(still, LONGEST_STILL)
+            if 0 < new[row, at.still] < LONGEST_STILL:  # what moves now and then keeps its heading
+                for column in range(at.heading, at.velocity):
+                    new[row, column] = old[was, column]

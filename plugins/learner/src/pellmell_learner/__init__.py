@@ -1,0 +1,27 @@
+"""The default learner."""
+
+from pathlib import Path
+
+import pellmell as pm
+
+PELLMELL_CONTRACT = 1
+
+
+@pm.hookimpl
+def pellmell_parameterizations() -> pm.Components:
+    return {"tiles": "pellmell_learner.tiles:Tiles"}
+
+
+@pm.hookimpl
+def pellmell_filters() -> pm.Components:
+    return {"td": "pellmell_learner.td.filter:TemporalDifference"}
+
+
+@pm.hookimpl
+def pellmell_explorers() -> pm.Components:
+    return {"epsilon": "pellmell_learner.epsilon:Epsilon"}
+
+
+@pm.hookimpl
+def pellmell_presets() -> pm.Presets:
+    return pm.presets_in(Path(__file__).parent / "presets")

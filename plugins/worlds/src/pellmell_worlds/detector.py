@@ -1,0 +1,83 @@
+"""An imperfect detector in front of any environment."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+import pellmell as pm
+
+
+class Detector(pm.Wrapper):
+    """Drop, invent and displace another environment's objects. The context is left alone."""
+
+    @pm.options
+    class Options:
+        missed: float = pm.option(
+            0.0, "The chance that an object is not seen.", at_least=0, at_most=1
+        )
+        false_objects: float = pm.option(
+            0.0, "The mean number of invented objects in a scene.", at_least=0, at_most=1000
+        )
+        noise: float = pm.option(
+            0.0, "The standard deviation added to positions; integers are then rounded.", at_least=0
+        )
+
+    options: Options
+    remembers = ("sources",)
+
+    def setup(self) -> None:
+        self.schema = self.world.schema
+        if self.options.false_objects and not all(field.bounded for field in self.schema.objects):
+            raise pm.PellmellError("detector.false_objects needs bounds on every object field")
+        self.sources = np.zeros(0, np.int64)  # per object shown, its row in the world or -1
+        self._low, self._high = pm.bounds(self.schema.objects)
+        self._whole = np.array([field.integer for field in self.schema.objects], dtype=bool)
+        self._positions = self.schema.columns("position")
+
+    @property
+    def offers(self) -> Collection[str]:
+        return self.world.offers
+
+    def reset(self, seed: int) -> pm.Scene:
+        self.rng = pm.generator(seed, "detector")
+        return self._see(self.world.reset(seed))
+
+    def step(self, action: pm.Action) -> pm.Outcome:
+        outcome = self.world.step(action)
+        return outcome._replace(scene=self._see(outcome.scene))
+
+    def _see(self, scene: pm.Scene) -> pm.Scene:
+        rng, width = self.rng, len(self.schema.objects)
+        seen = np.flatnonzero(rng.random(len(scene.objects)) >= self.options.missed)
+        objects = np.array(scene.objects, dtype=float).reshape(len(scene.objects), width)[seen]
+        if self.options.noise:
+            moved = self._positions
+            objects[:, moved] += rng.normal(0, self.options.noise, (len(seen), len(moved)))
+            objects = np.where(self._whole, np.rint(objects), objects).clip(self._low, self._high)
+        count = rng.poisson(self.options.false_objects) if width else 0
+        invented = self._low + rng.random((count, width)) * (self._high - self._low + self._whole)
+        invented = np.where(self._whole, np.floor(invented), invented)
+        self.sources = np.concatenate([seen, np.full(count, -1)])
+        return scene._replace(objects=np.concatenate([objects, invented]))
+
+    def truth(self) -> pm.Truth:
+        identities, earners = self.world.truth()
+        return pm.Truth(np.append(identities, -1)[self.sources], earners)
+
+    def reference(self) -> pm.Action:
+        return self.world.reference()
+
+    def readings(self) -> dict[str, float]:
+        return self.world.readings()
+
+    def close(self) -> None:
+        self.world.close()
+
+    def state(self) -> dict[str, Any]:
+        inner = {f"world.{name}": value for name, value in self.world.state().items()}
+        return super().state() | inner
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self.world.restore({name: state[f"world.{name}"] for name in self.world.state()})

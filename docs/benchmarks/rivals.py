@@ -32,7 +32,7 @@ def minatar() -> None:
 
 def highway() -> None:
     """10,000 steps. The best constant action is to brake. The simulator takes half an hour."""
-    names = ("return", "speed", "terminated")
+    names = ("return", "speed_per_step", "terminated")
     row("", *names, "CPU")
     ours = run("highway", seeds=5, baselines=["random", "constant"])
     for entrant in ours.rows:

@@ -166,3 +166,38 @@ def test_list_and_show(cli):
     assert "gate = unset" in cli("show motion")
     assert "walls = 10" in cli("show maze-paper")
     assert "Did you mean 'motion'" in cli("show moton", status=2)
+
+
+class Dash(pm.Environment):
+    """Four steps at the speed of the action. An episode with an even seed succeeds."""
+
+    offers = ("episodic",)
+    baselines = ("flat/out",)
+
+    def setup(self):
+        self.schema = pm.Schema(context=[pm.Field("x", 0, 1)], actions=3)
+
+    def reset(self, seed):
+        self.lucky, self.speeds = seed % 2 == 0, []
+        return pm.Scene((), [0])
+
+    def step(self, action):
+        self.speeds.append(action * len(self.speeds))
+        return pm.Outcome(pm.Scene((), [0]), 0.0, len(self.speeds) == 4)
+
+    def baseline(self, name):
+        return 2
+
+    def readings(self):
+        success = self.lucky and len(self.speeds) == 4
+        return {"success": success, "speed": self.speeds[-1]} | ({"time": 4} if success else {})
+
+
+def test_readings_are_per_episode_and_a_world_may_bring_baselines():
+    spec = {"environment": {"name": "dash"}, "steps": 8, "evaluation": {"episodes": 200}}
+    results = lab.run(spec, registry=pm.Registry().add("dash", Dash))
+    assert [row.label for row in results.baselines] == ["random", "constant", "flat/out"]
+    own = {name: summary.mean for name, summary in results.baselines[2].metrics.items()}
+    assert own["success"] == pytest.approx(0.5, abs=0.1)
+    assert (own["time"], own["speed"], own["speed_per_step"]) == (4, 6, 3)
+    assert "success_per_step" not in own

@@ -1,6 +1,7 @@
 """The kinds that stand outside a learner."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from pellmell._component import Component
 from pellmell._records import Outcome, Truth
@@ -11,6 +12,8 @@ class Environment(Component, ABC):
     """What happened? It sets `self.schema` in `setup`."""
 
     kind = "environment"
+    baselines: Sequence[str] = ()  # the policies of its own that `baseline` knows
+    action_names: Sequence[str] = ()  # of the discrete actions, for pictures and reports
 
     @abstractmethod
     def reset(self, seed: int) -> Scene:
@@ -27,8 +30,15 @@ class Environment(Component, ABC):
         """The action of a policy that knows the rules, where it offers "reference"."""
         raise NotImplementedError
 
+    def baseline(self, name: str) -> Action:
+        """The action that one of its `baselines` would take now."""
+        raise NotImplementedError
+
     def readings(self) -> dict[str, float]:
-        """Numbers about the latest step, such as a speed, that an evaluation averages."""
+        """Numbers about the episode so far, such as whether it has succeeded.
+
+        An evaluation averages each one's last value over the episodes that give it.
+        """
         return {}
 
     def close(self) -> None:

@@ -32,6 +32,7 @@ class Gym(pm.Environment):
         self._observations = seen = Observations(env.observation_space, self.options)
         self._actions = Actions(env.action_space, self.options.action_bins)
         self._info: dict[str, Any] = {}
+        self._ended = False
         self.schema = pm.Schema(
             seen.objects,
             seen.context,
@@ -44,10 +45,12 @@ class Gym(pm.Environment):
         simulators.forget_last_episode(self.env)
         self._observations.reset()
         observation, self._info = self.env.reset(seed=seed)
+        self._ended = False
         return self._scene(observation)
 
     def step(self, action: pm.Action) -> pm.Outcome:
         observation, reward, ended, cut, self._info = self.env.step(self._actions.convert(action))
+        self._ended = ended or cut
         if self.options.time_limit:
             ended, cut = False, ended or cut
         return pm.Outcome(self._scene(observation), float(reward), bool(ended), bool(cut))
@@ -60,7 +63,8 @@ class Gym(pm.Environment):
 
     def readings(self) -> dict[str, float]:
         try:
-            return {key: float(self._info[key]) for key in self.options.readings}
+            given = (key for key in self.options.readings if self._ended or key in self._info)
+            return {key: float(self._info[key]) for key in given}
         except (KeyError, TypeError, ValueError):
             raise pm.PellmellError(
                 f"environment.readings must name numbers in `info`, which has {list(self._info)}"

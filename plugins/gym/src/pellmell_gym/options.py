@@ -45,4 +45,4 @@ class GymOptions:
     )
     reward: tuple[float, float] | None = pm.option(None, "The bounds of a step's reward.")
     time_limit: bool = pm.option(False, "Its `terminated` only ever means that time is up.")
-    readings: tuple[str, ...] = pm.option((), "Keys of `info` that an evaluation averages.")
+    readings: tuple[str, ...] = pm.option((), "Keys of `info` to report, such as is_success.")

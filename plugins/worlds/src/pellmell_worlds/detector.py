@@ -28,6 +28,7 @@ class Detector(pm.Wrapper):
 
     def setup(self) -> None:
         self.schema = self.world.schema
+        self.baselines, self.action_names = self.world.baselines, self.world.action_names
         if self.options.false_objects and not all(field.bounded for field in self.schema.objects):
             raise pm.PellmellError("detector.false_objects needs bounds on every object field")
         self.sources = np.zeros(0, np.int64)  # per object shown, its row in the world or -1
@@ -67,6 +68,9 @@ class Detector(pm.Wrapper):
 
     def reference(self) -> pm.Action:
         return self.world.reference()
+
+    def baseline(self, name: str) -> pm.Action:
+        return self.world.baseline(name)
 
     def readings(self) -> dict[str, float]:
         return self.world.readings()

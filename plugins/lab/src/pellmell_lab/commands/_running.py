@@ -22,8 +22,7 @@ def add_scoring(parser: argparse.ArgumentParser, seeds: int) -> None:
         "--baselines",
         metavar="A,B",
         type=lambda text: [name.strip() for name in text.split(",") if name != "none"],
-        default=BASELINES,
-        help=f"some of {','.join(BASELINES)}, or none (default: all)",
+        help=f"some of {', '.join(BASELINES)} and the task's own, or none (default: all)",
     )
 
 

@@ -40,7 +40,7 @@ def draw(axes: Axes, rows: Sequence[Row], labels: Sequence[str] = ()) -> None:
     for row, label in zip(rows, labels or [row.label for row in rows], strict=True):
         if row.baseline and row.seeds:
             level = row.metrics["reward_per_step"].mean
-            axes.axhline(level, color="0.4", lw=1, ls=_DASHES[row.baseline], label=label)
+            axes.axhline(level, color="0.4", lw=1, ls=_DASHES.get(row.baseline, "-"), label=label)
         elif row.seeds:
             rewards, steps = _smoothed(row)
             colour = next(colours)

@@ -11,7 +11,7 @@ import attrs
 
 import pellmell as pm
 from pellmell_lab.runs.folder import Folder
-from pellmell_lab.runs.plan import BASELINES, Entrant, Plan, with_baselines
+from pellmell_lab.runs.plan import Entrant, Plan, with_baselines
 from pellmell_lab.runs.protocol import evaluation_of
 from pellmell_lab.runs.results import Results, collect
 from pellmell_lab.runs.scoring import score, score_baseline
@@ -47,7 +47,7 @@ def evaluate(
     seeds: int = 1,
     first_seed: int = 0,
     learn: bool = False,
-    baselines: Sequence[str] = BASELINES,
+    baselines: Sequence[str] | None = None,
     registry: pm.Registry | None = None,
 ) -> Results:
     """Score an agent's frozen policy on evaluation episodes. The agent is left as it is.

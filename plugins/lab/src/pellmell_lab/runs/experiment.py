@@ -18,7 +18,7 @@ from pellmell_lab.runs import pools
 from pellmell_lab.runs.dispatch import dispatch
 from pellmell_lab.runs.folder import Folder
 from pellmell_lab.runs.observers import Observers, Run
-from pellmell_lab.runs.plan import BASELINES, Job, Plan, variants, with_baselines
+from pellmell_lab.runs.plan import Job, Plan, variants, with_baselines
 from pellmell_lab.runs.protocol import stages
 from pellmell_lab.runs.results import Results, collect
 from pellmell_lab.runs.work import installed
@@ -53,7 +53,7 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     seeds: int = 5,
     first_seed: int = 0,
-    baselines: Sequence[str] = BASELINES,
+    baselines: Sequence[str] | None = None,
     out: Place | None = None,
     checkpoint_seconds: float = 30.0,
     **options: Unpack[WorkerOptions],
@@ -76,7 +76,7 @@ def run(
     settings: Mapping[str, Any] | None = None,
     seeds: int = 1,
     first_seed: int = 0,
-    baselines: Sequence[str] = BASELINES,
+    baselines: Sequence[str] | None = None,
     out: Place | None = None,
     record: Place | None = None,
     checkpoint_seconds: float = 30.0,
@@ -107,7 +107,7 @@ def make_plan(
     sources: Sequence[pm.Source | pm.Spec],
     settings: Mapping[str, Any],
     vary: Mapping[str, Any],
-    baselines: Sequence[str],
+    baselines: Sequence[str] | None,
     registry: pm.Registry,
     record: Place | None = None,
     **sizes: Any,

@@ -3,9 +3,10 @@
 import itertools
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
@@ -14,8 +15,7 @@ from pellmell_lab.runs.protocol import evaluation_of, stages
 
 MAX_VARIANTS = 1_000
 MAX_JOBS = 100_000
-Baseline = Literal["random", "constant", "ceiling"]
-BASELINES: tuple[Baseline, ...] = get_args(Baseline)
+BASELINES = ("random", "constant", "ceiling")  # an environment may add its own
 _TASK = ("environment", "detector", "evaluation", "episode_steps", "steps")
 
 
@@ -26,7 +26,7 @@ class Entrant:
     label: str
     spec: dict[str, Any]
     varied: dict[str, Any] = attrs.Factory(dict)
-    baseline: Baseline | None = None
+    baseline: str | None = None
 
 
 class Job(NamedTuple):
@@ -38,7 +38,9 @@ class Job(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.entrant.baseline or 'variant'}{self.number}-seed{self.seed}"
+        """A name that is safe for a file."""
+        role = re.sub(r"\W", "-", self.entrant.baseline or "variant")
+        return f"{role}{self.number}-seed{self.seed}"
 
     @property
     def steps(self) -> int:
@@ -110,40 +112,43 @@ def _blamed(label: str, error: pm.PellmellError) -> pm.PellmellError:
 
 
 def with_baselines(
-    entrants: Sequence[Entrant], baselines: Sequence[str], registry: pm.Registry
+    entrants: Sequence[Entrant], wanted: Sequence[str] | None, registry: pm.Registry
 ) -> tuple[Entrant, ...]:
     """Check that every variant can be built, and add the baselines of each distinct task."""
-    for name in set(baselines) - set(BASELINES):
-        raise pm.PellmellError(f"there is no baseline {name!r}. {pm.suggest(name, BASELINES)}")
-    tasks: dict[str, tuple[Entrant, bool]] = {}
+    tasks: dict[str, tuple[Entrant, list[str]]] = {}
     faults = []
     for entrant in entrants:
         try:
-            has_ceiling = _try_building(pm.structure(entrant.spec, pm.Spec), registry)
+            offered = _try_building(pm.structure(entrant.spec, pm.Spec), registry)
         except pm.PellmellError as error:
             faults.append(str(_blamed(entrant.label if entrant.varied else "", error)))
             continue
         task = json.dumps([entrant.spec.get(key) for key in _TASK], default=str)
-        tasks.setdefault(task, (entrant, has_ceiling))
+        tasks.setdefault(task, (entrant, offered))
     if faults:
         raise pm.PellmellError("\n".join(faults))
-    added = []
-    for (entrant, has_ceiling), name in itertools.product(tasks.values(), BASELINES):
-        if name in baselines and (has_ceiling or name != "ceiling"):
-            label = name if len(tasks) == 1 else f"{name} ({entrant.label})"
-            added.append(Entrant(label, entrant.spec, entrant.varied, name))
+    known = {*BASELINES, *(name for _, offered in tasks.values() for name in offered)}
+    for name in set(wanted or ()) - known:
+        raise pm.PellmellError(f"there is no baseline {name!r}. {pm.suggest(name, known)}")
+    added = [
+        Entrant(f"{name} ({task.label})" if len(tasks) > 1 else name, task.spec, task.varied, name)
+        for task, offered in tasks.values()
+        for name in offered
+        if wanted is None or name in wanted
+    ]
     return (*entrants, *added)
 
 
-def _try_building(spec: pm.Spec, registry: pm.Registry) -> bool:
-    """Returns whether its environment has a reference policy."""
+def _try_building(spec: pm.Spec, registry: pm.Registry) -> list[str]:
+    """Returns the baselines that its environment allows."""
     evaluation_of(spec)
     schemas = []
     for stage in stages(spec):
         with closing(pm.make_environment(stage, registry=registry)) as environment:
             schemas.append(environment.schema)
-            has_ceiling = "reference" in environment.offers
+            ceiling = ["ceiling"] if "reference" in environment.offers else []
+            offered = ["random", "constant", *environment.baselines, *ceiling]
     for number, schema in enumerate(schemas[:-1], 1):
         schema.require_same(schemas[-1], f"teaching stage {number}", "the task")
     pm.Agent(schemas[-1], spec, registry=registry)
-    return has_ceiling
+    return offered

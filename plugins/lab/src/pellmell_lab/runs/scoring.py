@@ -1,7 +1,6 @@
 """Scoring a policy, and the trivial policies that an agent is set beside."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
@@ -9,8 +8,8 @@ import attrs
 import numpy as np
 
 import pellmell as pm
-from pellmell_lab.runs.plan import Baseline
 from pellmell_lab.runs.protocol import evaluation_of
+from pellmell_lab.runs.readings import summarize_readings
 
 _BASELINE_STEPS = 5_000
 _CONSTANTS = 32
@@ -62,16 +61,17 @@ def _play(
     discount = spec.discount if evaluation.discount is None else evaluation.discount
     total = discounted = 0.0
     steps = terminations = 0
-    readings: Counter[str] = Counter()
+    readings: list[list[dict[str, float]]] = []
     for _ in range(evaluation.episodes):
         policy.begin(environment.reset(next(seeds)))
+        readings.append([])
         for step in range(evaluation.max_steps):
             scene, rewards, terminated, truncated = environment.step(policy.act())
             policy.observe(scene, rewards, terminated, truncated)
             reward = rewards if isinstance(rewards, float) else float(np.sum(rewards))
             total, discounted = total + reward, discounted + discount**step * reward
             steps, terminations = steps + 1, terminations + bool(terminated)
-            readings.update(environment.readings())
+            readings[-1].append({**environment.readings()})
             if terminated or truncated:
                 break
     metrics = {"reward_per_step": total / steps}
@@ -79,11 +79,11 @@ def _play(
         sums = {"return": total, "discounted_return": discounted, "length": steps}
         sums["terminated"] = terminations
         metrics |= {name: value / evaluation.episodes for name, value in sums.items()}
-    return {name: value / steps for name, value in readings.items()} | metrics
+    return summarize_readings(readings) | metrics
 
 
 def score_baseline(
-    name: Baseline, environment: pm.Environment, spec: pm.Spec, seed: int, *, tested: bool
+    name: str, environment: pm.Environment, spec: pm.Spec, seed: int, *, tested: bool
 ) -> dict[str, float]:
     """Its metrics where the agent is `tested`, or else where the agent trains."""
     stream, schema, rng = "evaluation", environment.schema, pm.generator(seed, "baseline")
@@ -96,8 +96,10 @@ def score_baseline(
         policy = _best_constant(environment, spec, seed, "constants" if tested else stream)
     elif name == "ceiling":
         policy = Blind(lambda mask: environment.reference())
-    else:
+    elif name == "random":
         policy = Blind(lambda mask: schema.random_action(rng, mask))
+    else:
+        policy = Blind(lambda mask: environment.baseline(name))
     return _play(policy, environment, spec, episode_seeds(seed, stream))
 
 

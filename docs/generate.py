@@ -33,7 +33,7 @@ def components() -> list[str]:
     rows = [(f"`{entry.name}`", catalog.summary(entry, registry)) for entry in presets]
     blocks += ["## Presets", table("Preset | What it is", rows)]
     for kind in pm.KINDS:
-        blocks.append(f"## {kind.title()}s")
+        blocks.append(f"## {registry.plural(kind).title()}")
         for entry in (entry for entry in entries if entry.kind == kind):
             cls = registry.component(kind, entry.name)
             heading = f"### `{entry.name}` ({entry.package})"

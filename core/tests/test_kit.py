@@ -122,7 +122,7 @@ def test_generated_steps_and_lessons_keep_their_contracts(data):
     [
         (lambda x: len(x) == 0, 0),  # Hypothesis tries an input only once
         (lambda x: len(set(x)) < len(x), 0.2),
-        (lambda x: bool({-1, 3} & set(x)), 0.1),
+        (lambda x: bool({-1, 3} & set(x)), 0.05),  # it varies with the constants in the source
         (lambda x: len({a for a in x if a % 0.5 == 0}) > 1, 0.1),
     ],
     ids=["empty", "duplicates", "on a bound", "on a grid, where distances tie"],

@@ -244,6 +244,49 @@ class FirstComeFirstServed(pm.Matcher):
         return pm.Match(successor)
 
 
+# Memories
+
+
+class Lingers(pm.Memory):
+    """Keep a vanished object for one more step, and count the episode's steps."""
+
+    per_episode = ("steps",)
+    context_fields = (pm.Field("steps", 0, 3),)
+
+    def begin(self):
+        self.steps = 0
+
+    def recall(self, before, action, after, successor):
+        self.steps += 1
+        width, successor = after.objects.shape[1], successor.copy()
+        lost = np.flatnonzero((successor < 0) & (before.objects[:, -1] == 0)) if width else []
+        successor[lost] = len(after.objects) + np.arange(len(lost))
+        return pm.Recall([self.shown()], before.objects[lost, :width], successor=successor)
+
+    def shown(self):
+        return 3 - 1 / self.steps
+
+
+@breaks("recall-fits-fields", "`context` is out of bounds")
+class CountsPastItsBound(Lingers):
+    def shown(self):
+        return self.steps
+
+
+@breaks("keeps-pairs", "a pair was changed")
+class Unpairs(Lingers):
+    def recall(self, before, action, after, successor):
+        return super().recall(before, action, after, np.full_like(successor, -1))
+
+
+@breaks("forgets-between-episodes", "clear that in `begin`")
+class NeverStartsAfresh(Lingers):
+    steps = 0
+
+    def begin(self):
+        pass
+
+
 # Attributors
 
 
@@ -491,5 +534,5 @@ def test_every_property_has_a_broken_component():
 
 # The broken ones fail by their own fault: what they are made from passes.
 test_the_kit_passes_a_sound_component = testing.conformance(
-    Ring, Tracking, Shared, Plane, Curved, Blank, Kalman, Inert, OneAction, examples=5
+    Ring, Tracking, Lingers, Shared, Plane, Curved, Blank, Kalman, Inert, OneAction, examples=5
 )

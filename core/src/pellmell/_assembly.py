@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import attrs
 
-from pellmell import jit
+from pellmell import _recall, jit
 from pellmell._component import Component, NoOptions
 from pellmell._contracts import (
     Attributor,
@@ -14,6 +14,7 @@ from pellmell._contracts import (
     Filter,
     Fusion,
     Matcher,
+    Memory,
     Model,
     Parameterization,
     Wrapper,
@@ -41,6 +42,7 @@ class Parts:
 
     matcher: Matcher
     motion: Motion | None = None  # the core's own, if some part reads motion
+    memory: Memory | None = None
     parameterization: Parameterization
     filter: Filter
     attributor: Attributor
@@ -128,6 +130,8 @@ def _set_up(parts: dict[str, Component], schema: Schema, spec: Spec) -> Parts:
         part.begin()
         if isinstance(part, Matcher | Motion):
             schema = attrs.evolve(schema, objects=(*schema.objects, *part.fields))
+        elif isinstance(part, Memory):
+            schema = _recall.extended(part)
     return Parts(**cast(Any, parts))
 
 

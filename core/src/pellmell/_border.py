@@ -135,6 +135,11 @@ class Border:
             raise self._objects.fault(objects)
         return objects
 
+    def within_bounds(self, scene: Scene) -> Scene:
+        """As `clipped`, for a scene's objects and its context."""
+        context, _ = self._context.vector(scene.context)
+        return scene._replace(objects=self.clipped(scene.objects), context=context)
+
     def action(self, action: object, mask: Array | None = None) -> tuple[Action, int]:
         """The action as parts take it, and how many of its values were clipped."""
         if not self._action_count:

@@ -1,18 +1,18 @@
 """Checks on what each part returns. Compiled code takes indices on trust, so they come first."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 
-from pellmell import jit
+from pellmell import _recall, jit
 from pellmell._assembly import Parts
 from pellmell._border import Border
 from pellmell._contracts import Linear, Parameterization
 from pellmell._errors import PellmellError
 from pellmell._limits import MAX_OBJECTS
-from pellmell._records import Features, Lessons, Match, Step, View
+from pellmell._records import Features, Lessons, Match, Recall, Step, View
 from pellmell._schema import Action, Array, Scene, Schema
 
 _FLOAT, _INT, _INDEX = np.dtype(np.float64), np.dtype(np.int64), np.dtype(np.int32)
@@ -28,6 +28,7 @@ class Guard:
         self._width, self._actions = len(tracked.objects), tracked.action_count
         self._vouched = {part.kind for part in parts if vars(type(part)).get("vouches")}
         parameterization = parts.parameterization
+        self._memory, self._extended = parts.memory, Border(parameterization.schema)
         self._shape = (parameterization.size,)
         self._feature_count = (
             parameterization.feature_count if isinstance(parameterization, Linear) else 0
@@ -59,13 +60,17 @@ class Guard:
         objects, doubt = given.objects, match.doubt
         if match.tracked is not None or objects.shape[1] != self._width:
             objects = self._tracked(match.tracked, objects)
-        successor = self._array("matcher", "`successor`", match.successor, _INT, old)
-        if not _one_to_one(successor, len(objects)):
-            rule = f"each successor must be -1 or one of the {len(objects)} new objects, used once"
-            raise self.fault("matcher", rule)
+        successor = self._successor("matcher", match.successor, old, len(objects))
         if doubt is not None:
             doubt = self._array("matcher", "`doubt`", doubt, np.dtype(bool), len(objects))
         return Match(successor, objects, doubt)
+
+    def _successor(self, kind: str, successor: Array, old: int, new: int) -> Array:
+        successor = self._array(kind, "`successor`", successor, _INT, old)
+        if not _one_to_one(successor, new):
+            rule = f"each successor must be -1 or one of the {new} new objects, used once"
+            raise self.fault(kind, rule)
+        return successor
 
     def _tracked(self, tracked: Array | None, given: Array) -> Array:
         rows = len(tracked) if tracked is not None and np.ndim(tracked) else 0
@@ -76,6 +81,32 @@ class Guard:
             return self._border.clipped(objects)
         except PellmellError as error:
             raise self.fault("matcher", f"in `tracked`, {error}") from None
+
+    def recalled(self, recall: Recall, successor: Array, tracked: Scene) -> tuple[Array, Scene]:
+        """The successors and the scene, with a memory's additions."""
+        if not (self._memory and isinstance(recall, Recall)):
+            raise self.fault("memory", "`recall` must return a pellmell.Recall")
+        seen, width = tracked.objects.shape
+        count = (
+            min(len(recall.objects), MAX_OBJECTS)
+            if width and isinstance(recall.objects, Sized)
+            else 0
+        )
+        context = self._added("`context`", recall.context, len(self._memory.context_fields))
+        objects = self._added("`objects`", recall.objects, count, width)
+        columns = self._added("`columns`", recall.columns, seen + count, len(self._memory.fields))
+        if recall.successor is not None:
+            successor = self._successor("memory", recall.successor, len(successor), seen + count)
+        try:
+            scene = _recall.joined(tracked, context, objects, columns)
+            return successor, self._extended.within_bounds(scene)
+        except PellmellError as error:
+            raise self.fault("memory", str(error)) from None
+
+    def _added(self, what: str, values: Array | None, *shape: int) -> Array:
+        if values is None and not math.prod(shape):
+            return np.zeros(shape)
+        return self._array("memory", what, values, _FLOAT, *shape)
 
     def code(self, code: Any, rows: int) -> Any:
         if "parameterization" in self._vouched or not self._feature_count:

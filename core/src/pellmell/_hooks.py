@@ -41,6 +41,11 @@ def pellmell_matchers() -> Components | None:
 
 
 @hookspec
+def pellmell_memories() -> Components | None:
+    """Memories by name."""
+
+
+@hookspec
 def pellmell_attributors() -> Components | None:
     """Attributors by name."""
 

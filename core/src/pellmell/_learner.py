@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
+from pellmell import _recall
 from pellmell._assembly import Parts
 from pellmell._belief import Belief
 from pellmell._border import Border
@@ -35,6 +36,7 @@ class Learner:
         self.belief = Belief(parts.parameterization, parts.filter, parts.fusion, self.guard)
         self.episodic = [part for part in parts if part.per_episode]
         self._matcher_width = len(tracked.objects)
+        self._seeing = [part for part in (parts.matcher, parts.memory) if part]
         self._following = _overriding(parts, "follow")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -47,18 +49,35 @@ class Learner:
         """The first view of an episode."""
         for part in self.parts:
             part.begin()
-        nothing = np.zeros((0, len(self.parts.parameterization.schema.objects)))
-        return self.see(Scene(nothing, scene.context), None, scene)[1]
+        schema = self.parts.parameterization.schema
+        context = np.zeros(len(schema.context))
+        context[: len(scene.context)] = scene.context
+        return self.see(Scene(np.zeros((0, len(schema.objects))), context), None, scene)[1]
 
     def see(self, before: Scene, action: Action | None, scene: Scene) -> tuple[Array, View]:
         """Each old object's successor, and the new scene tracked and encoded."""
+        track = self._remember if self.parts.memory else self._track
+        successor, scene = track(before, action, scene)
+        return successor, self.view(scene)
+
+    def _track(self, before: Scene, action: Action | None, scene: Scene) -> tuple[Array, Scene]:
         matcher, motion = self.parts.matcher, self.parts.motion
         match = matcher.match(self.as_matched(before) if motion else before, action, scene)
         match = self.guard.match(match, len(before.objects), scene)
         objects = motion.extend(before, scene, match, self.learning) if motion else match.tracked
         if objects is not None and objects is not scene.objects:
             scene = Scene(objects, scene.context, scene.mask, scene.time)
-        return match.successor, self.view(scene)
+        return match.successor, scene
+
+    def _remember(self, before: Scene, action: Action | None, scene: Scene) -> tuple[Array, Scene]:
+        """Track as if there were no memory, and then let it add to the scene."""
+        memory = self.parts.memory
+        assert memory
+        paired, scene = self._track(_recall.stripped(before, memory.schema), action, scene)
+        successor = np.full(len(before.objects), -1)
+        successor[: len(paired)] = paired
+        recall = memory.recall(before, action, scene, successor)
+        return self.guard.recalled(recall, successor, scene)
 
     def as_matched(self, scene: Scene) -> Scene:
         """A tracked scene as the matcher returned it, without the motion fields."""
@@ -78,7 +97,8 @@ class Learner:
         parts, belief = self.parts, self.belief
         lessons = self.guard.lessons(parts.attributor.attribute(step, belief), step)
         parts.filter.update(step, lessons, belief)
-        parts.matcher.learn(step)
+        for seer in self._seeing:
+            seer.learn(step)
         if parts.model:
             parts.model.learn(step, lessons)
         parts.fusion.learn(step, lessons)

@@ -9,6 +9,11 @@ def pellmell_matchers() -> Components:
 
 
 @hookimpl
+def pellmell_memories() -> Components:
+    return {"none": "pellmell._trivial:NoMemory"}
+
+
+@hookimpl
 def pellmell_attributors() -> Components:
     return {"none": "pellmell._trivial:NoAttributor", "pooled": "pellmell._trivial:Pooled"}
 

@@ -44,6 +44,15 @@ class Match(NamedTuple):
     doubt: Array | None = None  # per tracked object, whether it may not be real
 
 
+class Recall(NamedTuple):
+    """What a memory adds to a tracked scene. None adds nothing."""
+
+    context: Array | None = None  # the values of its `context_fields`
+    objects: Array | None = None  # those out of sight, with the tracked scene's columns
+    columns: Array | None = None  # its `fields`, for the tracked objects and then for `objects`
+    successor: Array | None = None  # per old object, its index among all the new ones or -1
+
+
 class View(NamedTuple):
     """A scene sorted, tracked and encoded once."""
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pellmell._component import Component
 
 _HOOKS = {  # each hook, and the kind of thing that it offers
-    name: name.removeprefix("pellmell_").removesuffix("s")
+    name: name.removeprefix("pellmell_").replace("ies", "y").removesuffix("s")
     for name in vars(_hooks)
     if name.startswith("pellmell_")
 }
@@ -81,6 +81,11 @@ class Registry:
                     raise PellmellError(f"{hook} must return a dict by name, not {offered!r}")
                 found += [Entry(kind, name, package, target) for name, target in offered.items()]
         return found
+
+    @staticmethod
+    def plural(kind: str) -> str:
+        """A kind as its hook spells it."""
+        return next(hook for hook in _HOOKS if _HOOKS[hook] == kind).removeprefix("pellmell_")
 
     def names(self, kind: str) -> list[str]:
         return sorted({entry.name for entry in self.entries if entry.kind == kind})

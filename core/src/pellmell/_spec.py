@@ -26,6 +26,7 @@ class Spec:
     environment: dict[str, Any] = option({}, "The task.")
     detector: dict[str, Any] = option({}, "Faults added to what is seen.")
     matcher: dict[str, Any] = option({}, "Which object became which.")
+    memory: dict[str, Any] = option({}, "Optional: what one scene does not reveal.")
     attributor: dict[str, Any] = option({}, "Who earned the reward.")
     parameterization: dict[str, Any] = option({}, "The shape of q.")
     filter: dict[str, Any] = option({}, "How lessons change the parameters.")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pellmell import _recall
 from pellmell._border import Border
 from pellmell._checkpoint import json_scalar
 from pellmell._component import Component
@@ -72,6 +73,8 @@ def _restore_part(
         part.restore_episode(own)
         part.check()
     elif part is learner.parts.matcher and part.per_episode:  # its tracks start again from here
+        if memory := learner.parts.memory:
+            scene = _recall.stripped(scene, memory.schema)
         before = learner.as_matched(scene._replace(objects=scene.objects[:0], time=None))
         given = scene.objects[:, : len(part.schema.objects)].copy()
         learner.parts.matcher.match(before, None, scene._replace(objects=given))

@@ -4,8 +4,16 @@ import numpy as np
 
 from pellmell import jit
 from pellmell._belief import Belief
-from pellmell._contracts import Attributor, Explorer, Filter, Fusion, Matcher, Parameterization
-from pellmell._records import Choices, Lessons, Match, Step, View
+from pellmell._contracts import (
+    Attributor,
+    Explorer,
+    Filter,
+    Fusion,
+    Matcher,
+    Memory,
+    Parameterization,
+)
+from pellmell._records import Choices, Lessons, Match, Recall, Step, View
 from pellmell._schema import Action, Array, Scene
 
 
@@ -16,6 +24,17 @@ class NoMatcher(Matcher):
 
     def match(self, before: Scene, action: Action | None, after: Scene) -> Match:
         return Match(np.full(len(before.objects), -1))
+
+
+class NoMemory(Memory):
+    """Add nothing, to compare a learner with and without a memory."""
+
+    offers = ("does-nothing",)
+
+    def recall(
+        self, before: Scene, action: Action | None, after: Scene, successor: Array
+    ) -> Recall:
+        return Recall()
 
 
 class NoAttributor(Attributor):

@@ -3,7 +3,7 @@
 from pellmell._component import Component
 from pellmell._contracts.acting import Explorer, Fusion, Model, Planner
 from pellmell._contracts.learning import Attributor, Filter, Linear, Parameterization
-from pellmell._contracts.seeing import Matcher
+from pellmell._contracts.seeing import Matcher, Memory
 from pellmell._contracts.worlds import Environment, Wrapper
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Fusion",
     "Linear",
     "Matcher",
+    "Memory",
     "Model",
     "Parameterization",
     "Planner",
@@ -26,6 +27,7 @@ KINDS: dict[str, type[Component]] = {
     for base in (
         Environment,
         Matcher,
+        Memory,
         Attributor,
         Parameterization,
         Filter,

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from pellmell._component import Component
-from pellmell._records import Match, Step
-from pellmell._schema import Action, Field, Scene
+from pellmell._records import Match, Recall, Step
+from pellmell._schema import Action, Array, Field, Scene
 
 
 class Matcher(Component, ABC):
@@ -21,6 +21,31 @@ class Matcher(Component, ABC):
     @abstractmethod
     def match(self, before: Scene, action: Action | None, after: Scene) -> Match:
         """Pair the objects. At an episode's start `before` is empty and `action` is None."""
+
+    def learn(self, step: Step) -> None:
+        """Learn from a step. A frozen agent never calls it."""
+
+
+class Memory(Component, ABC):
+    """What does one scene not reveal? A learner has one only if its spec names one."""
+
+    kind = "memory"
+
+    @property
+    def fields(self) -> Sequence[Field]:
+        """Columns that it adds to each object."""
+        return ()
+
+    @property
+    def context_fields(self) -> Sequence[Field]:
+        """Fields that it adds to the context."""
+        return ()
+
+    @abstractmethod
+    def recall(
+        self, before: Scene, action: Action | None, after: Scene, successor: Array
+    ) -> Recall:
+        """What to add to `after`. `before` has its earlier additions, and `successor` the pairs."""
 
     def learn(self, step: Step) -> None:
         """Learn from a step. A frozen agent never calls it."""

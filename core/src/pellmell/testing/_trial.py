@@ -18,6 +18,7 @@ from pellmell.testing.strategies import Episode
 QUERIES = {
     "environment": ("truth", "reference", "readings"),
     "matcher": ("match",),
+    "memory": ("recall",),
     "attributor": (),
     "parameterization": ("encode", "actions", "values"),
     "filter": ("sample", "spread"),
@@ -181,7 +182,7 @@ class _Spy:
                 episode = {name: getattr(self.part, name) for name in self.part.per_episode}
                 vars(self.part).update(copy.deepcopy(episode))
                 real(*arguments, **named)
-                if method == "match":  # it may break ties at random, and moves its tracks on
+                if method in ("match", "recall"):  # these may break ties, and move tracks on
                     self.part.rng.bit_generator.state = dice
                     vars(self.part).update(episode)
             given = (*arguments, *named.values())
@@ -224,7 +225,7 @@ class LearnerTrial(Trial):
     def others(self) -> dict[str, Any]:
         parts = [part for part in self.agent.parts if part is not self.part]
         states = {part.kind: part.state() for part in parts}
-        if self.cls.kind not in ("filter", "parameterization", "matcher"):
+        if self.cls.kind not in ("filter", "parameterization", "matcher", "memory"):
             states["filter"]["mean"] = self.agent.parts.filter.mean
         return states
 
@@ -253,6 +254,7 @@ class LearnerTrial(Trial):
                     "action": chosen,
                     "successor": step.successor,
                     "tracked": step.after.scene.objects,
+                    "context": step.after.scene.context,
                     "lessons": lessons,
                     "values": self.agent.values(),
                 }

@@ -8,6 +8,7 @@ from pellmell.testing._properties import (
     filter,
     fusion,
     matcher,
+    memory,
     model,
     parameterization,
 )
@@ -17,6 +18,7 @@ _MODULES = (
     common,
     environment,
     matcher,
+    memory,
     attributor,
     parameterization,
     filter,

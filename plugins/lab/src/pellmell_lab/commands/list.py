@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
     names = max((len(entry.name) for entry in registry.entries), default=0)
     packages = max((len(entry.package) for entry in registry.entries), default=0)
     for kind in [arguments.kind] if arguments.kind else _KINDS:
-        print(f"{kind}s")
+        print(pm.Registry.plural(kind))
         for entry in sorted((e for e in registry.entries if e.kind == kind), key=lambda e: e[:3]):
             line = f"  {entry.name:<{names}}  {entry.package:<{packages}}"
             print(f"{line}  {summary(entry, registry)}".rstrip())

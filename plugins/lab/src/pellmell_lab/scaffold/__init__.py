@@ -12,11 +12,13 @@ from pellmell_lab.scaffold.kinds.explorer import Softmax
 from pellmell_lab.scaffold.kinds.filter import Gradient
 from pellmell_lab.scaffold.kinds.fusion import Cautious
 from pellmell_lab.scaffold.kinds.matcher import Nearest
+from pellmell_lab.scaffold.kinds.memory import Trail
 from pellmell_lab.scaffold.kinds.model import Drift
 from pellmell_lab.scaffold.kinds.parameterization import Grid
 
 EXAMPLES: dict[str, type[pm.Component]] = {
-    cls.kind: cls for cls in (Catch, Nearest, Vanished, Grid, Gradient, Drift, Cautious, Softmax)
+    cls.kind: cls
+    for cls in (Catch, Nearest, Trail, Vanished, Grid, Gradient, Drift, Cautious, Softmax)
 }
 
 
@@ -45,5 +47,6 @@ def plugin_files(name: str, kind: str) -> dict[str, str]:
     jinja.globals.update(
         name=name, kind=kind, module=module, example=EXAMPLES[kind], contract=pm.CONTRACT
     )
+    jinja.globals["plural"] = pm.Registry.plural(kind)
     files = {path: jinja.get_template(f"{file}.jinja").render() for path, file in templates.items()}
     return {**files, f"src/{module}/{kind}.py": example_source(kind)}

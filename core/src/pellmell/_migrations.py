@@ -19,6 +19,8 @@ def _spec_from_1(spec: Table) -> Table:
     spec = copy.deepcopy(spec)
     if spec["fusion"]["name"] == "lookahead":
         spec["model"] = {"name": "cells"}
+    if spec.get("environment", {}).get("name") == "gym":
+        spec["environment"]["x_first"] = False  # MiniGrid's x and y were swapped
     return spec
 
 

@@ -64,6 +64,10 @@ def _is_number(value: object, kind: type = Real) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
+def _one_or_several(value: object) -> Any:
+    return tuple[int, ...] if isinstance(value, list | tuple) else int | None
+
+
 def _strict(wanted: str, accepts: Callable[[Any], bool]) -> Callable[[Any, type], Any]:
     def hook(value: Any, kind: type) -> Any:
         _expect(accepts(value), wanted, value)
@@ -120,6 +124,10 @@ def _converter() -> cattrs.Converter:
     by_test(
         lambda kind: kind == attrs.fields(Schema).actions.type,
         lambda v, _: converter.structure(v, tuple[Field, ...] if isinstance(v, list) else int),
+    )
+    by_test(
+        lambda kind: kind == int | tuple[int, ...] | None,
+        lambda v, _: converter.structure(v, _one_or_several(v)),
     )
     converter.register_structure_hook_factory(attrs.has, _table_hook)
     converter.register_structure_hook_factory(lambda k: origin(k) in (list, tuple), _list_hook)

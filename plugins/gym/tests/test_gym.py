@@ -93,11 +93,82 @@ def test_a_grid_of_codes_leaves_out_its_background():
 
 
 @pytest.mark.parametrize("bound", [np.inf, 3.4e38])
-def test_an_unbounded_dimension_is_refused_with_the_key_that_mends_it(bound):
-    space = spaces.Box(0, np.array([1, bound], np.float32))
-    with pytest.raises(pm.PellmellError, match=r"dimension 1.*environment.context\[1\].high"):
-        from_gymnasium(Showing(space))
-    assert from_gymnasium(Showing(space), context=[{}, {"high": 2}]).schema.context[1].high == 2
+def test_an_infinite_bound_is_no_bound_unless_the_spec_gives_one(bound):
+    env = Showing(spaces.Box(np.float32([0, -bound]), np.float32([bound, bound])))
+    assert from_gymnasium(env).schema.context == (pm.Field("state0", 0), pm.Field("state1"))
+    assert from_gymnasium(env, context=[{}, {"high": 2}]).schema.context[1].high == 2
+
+
+def test_a_vector_is_cut_into_lists_relative_to_its_own_columns():
+    options = {
+        "rows": [{"start": 1, "count": 2, "width": 2}, {"start": 5, "count": 1, "width": 2}],
+        "objects": [{"role": "position", "relative_to": 0}, {}, {}],
+    }
+    space = spaces.Box(0, 9, (8,))
+    found = seen(space, [4, 1, 2, 5, 6, 9, 3, 7], **options)
+    assert found == ([[-3, 2, 0], [1, 6, 0], [5, 3, 1]], [4, 7])
+    schema = from_gymnasium(Showing(space), **options).schema
+    assert schema.objects[0] == pm.Field("column0", -9, 9, "position")
+    assert [field.role for field in schema.context] == ["position", "attribute"]
+
+
+@pytest.mark.parametrize(
+    ("space", "white"),
+    [
+        (spaces.Box(0, 255, (8, 30, 3), np.uint8), 255),
+        (spaces.Box(0, 255, (3, 8, 30), np.uint8), 255),
+        (spaces.Box(0, 255, (8, 30), np.uint8), 255),
+        (spaces.Box(0, 1, (8, 30, 3)), 1),
+        (spaces.Box(-1, 1, (1, 8, 30)), 1),
+    ],
+)
+def test_an_image_becomes_a_frame_of_bytes(space, white):
+    image = space.low.copy()
+    (image[:, 2, 5:6] if space.shape[0] < 8 else image[2, 5:6])[:] = white
+    both = spaces.Dict(camera=space, speed=PAIR)
+    environment = from_gymnasium(Showing(both, {"camera": image, "speed": [1, 2]}))
+    scene, shape = environment.reset(0), (8, 30, space.low.size // 240)
+    assert (environment.schema.frame, environment.schema.objects) == (shape, ())
+    assert (scene.frame.shape, scene.frame.dtype, scene.context.tolist()) == (shape, "u1", [1, 2])
+    assert scene.frame[2, 5].sum() == scene.frame.sum() == 255 * shape[2]
+
+
+def test_a_grid_of_floats_keeps_its_fractions_and_must_be_one_hot_without_a_background():
+    cells = np.zeros((2, 2, 2))
+    cells[1, 0] = 1, 0.5
+    space = spaces.Box(0, 1, cells.shape)
+    assert seen(space, cells, background=[0])[0] == [[1, 0, 1, 0.5]]
+    with pytest.raises(pm.PellmellError, match="not one-hot"):
+        seen(space, cells)
+
+
+def test_a_dict_action_takes_bins_for_each_dimension_or_stays_continuous():
+    space = spaces.Dict(gear=spaces.Discrete(2, start=1), push=spaces.Box(-np.inf, np.inf, (2,)))
+    env, bounds = Showing(PAIR, np.zeros(2), space), [[0, 1], [-2, 2]]
+    binned = from_gymnasium(env, action_bounds=bounds, action_bins=[2, 3])
+    assert (binned.schema.actions, binned.schema.factors[9]) == (12, (1, 1, 0))
+    assert binned.action_names[9] == "2, 1, -2"
+    binned.step(9)
+    from_gymnasium(env, action_bounds=bounds).step(np.array([1.0, 0.5, 7.0]))
+    assert [(a["gear"], a["push"].tolist()) for a in env.received] == [(2, [1, -2]), (1, [0.5, 2])]
+    assert all(map(space.contains, env.received))
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "message"),
+    [
+        (Showing(spaces.Text(5)), {}, "holds no numbers"),
+        (Showing(spaces.Box(0, 255, (4, 84, 84), np.uint8)), {}, "must be one frame"),
+        (Showing(PAIR), {"rows": [{"count": 2}]}, "need 4 columns"),
+        (Showing(PAIR), {"context": [{"relative_to": 2}, {}]}, "which has 2"),
+        (Showing(PAIR, None, PAIR), {"action_bins": [2, 2, 2]}, "has 2 continuous"),
+        (Showing(PAIR, None, PAIR), {"action_bins": 10**9}, "the limit is 1,024"),
+        (Showing(PAIR, None, spaces.Box(0, np.inf, (1,))), {}, "environment.action_bounds"),
+    ],
+)
+def test_a_space_that_cannot_be_read_so_is_refused_with_the_cause(env, options, message):
+    with pytest.raises(pm.PellmellError, match=message):
+        from_gymnasium(env, **options)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +180,7 @@ def test_an_unbounded_dimension_is_refused_with_the_key_that_mends_it(bound):
         ({"anchor": 0}, "nothing observed is a grid"),
         ({"kwargs.config.vehicle_count": 3}, "Did you mean 'vehicles_count'"),
         ({"kwargs.config.observation.normalise": True}, "Did you mean 'normalize'"),
+        ({"kwargs.config.action.target_speed": [9]}, "Did you mean 'target_speeds'"),
         ({"kwargs.config.other_vehicles_type": "this.s"}, "must be a class in highway_env"),
     ],
 )
@@ -155,3 +227,30 @@ def test_our_worlds_pass_gymnasiums_checker_and_come_back(world):
     back = from_gymnasium(to_gymnasium(world))
     assert len(back.schema.objects) == len(pm.make_environment(world).schema.objects)
     assert pm.Border(back.schema).scene(back.reset(0))[2] == 0
+
+
+def test_an_exported_world_keeps_the_specs_episode_steps():
+    env = to_gymnasium("mountain-car", {"episode_steps": 2})
+    env.reset(seed=0)
+    assert [env.step(1)[3] for _ in range(2)] == [False, True]
+
+
+def test_minigrid_from_its_bare_id_has_x_across_the_view():
+    spec = {"environment": {"name": "gym", "id": "MiniGrid-Empty-5x5-v0"}}
+    environment = pm.make_environment(spec)
+    goal = [row[1:3] for row in environment.reset(0).objects.tolist() if row[0] == 8]
+    assert goal == [[3 + 2, 6 - 2]]  # the agent is at (3, 6), and the goal 2 ahead and 2 right
+    assert environment.action_names[:3] == ["left", "right", "forward"]
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_an_intersection_is_relative_and_leaves_other_traffic_alone():
+    from highway_env.vehicle.behavior import IDMVehicle
+
+    usual = IDMVehicle.DISTANCE_WANTED
+    config = {"action": {"type": "ContinuousAction"}, "initial_vehicle_count": 3}
+    changes = {"id": "intersection-v0", "kwargs": {"config": config}}
+    world = pm.make_environment("highway", {"environment": changes}).env.unwrapped
+    assert usual == IDMVehicle.DISTANCE_WANTED
+    assert not world.observation_type.absolute
+    assert world.action_space.shape == (2,)  # the default's `lateral = false` is gone

@@ -25,4 +25,5 @@ def to_gymnasium(*sources: "pm.Source | pm.Spec") -> "gymnasium.Env[Any, Any]":
     """The environment that some presets, files or dicts name, as a Gymnasium environment."""
     from pellmell_gym.export import Exported
 
-    return Exported(pm.make_environment(*sources))
+    spec = pm.load_spec(*sources, learner=False)
+    return Exported(pm.make_environment(spec), spec.episode_steps)

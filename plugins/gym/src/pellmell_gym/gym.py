@@ -1,5 +1,6 @@
 """Any Gymnasium environment as a pellmell environment."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -7,15 +8,15 @@ import gymnasium
 import pellmell as pm
 from pellmell_gym import simulators
 from pellmell_gym.actions import Actions
-from pellmell_gym.observations import Observations
+from pellmell_gym.observations import MASK, Observations
 from pellmell_gym.options import GymOptions
 
 
 class Gym(pm.Environment):
     """Run a Gymnasium environment.
 
-    A Sequence, a 2-D Box of rows or a grid gives the objects. Vectors and Discretes give the
-    context. A Dict or a Tuple may hold any of these.
+    A Sequence, a 2-D Box of rows or a grid gives the objects, and an image gives a frame. Vectors
+    and Discretes give the context. A Dict or a Tuple may hold any of these.
     """
 
     Options = GymOptions
@@ -29,17 +30,28 @@ class Gym(pm.Environment):
 
     def adopt(self, env: gymnasium.Env[Any, Any]) -> None:
         self.env = env
-        self._observations = seen = Observations(env.observation_space, self.options)
-        self._actions = Actions(env.action_space, self.options.action_bins)
+        options = simulators.completed(self.options, env, env.observation_space)
+        self._observations = seen = Observations(env.observation_space, options)
+        self._actions = Actions(env.action_space, options)
         self._info: dict[str, Any] = {}
         self._ended = False
         self.schema = pm.Schema(
             seen.objects,
             seen.context,
             actions=self._actions.declared,
-            reward=self.options.reward,
+            reward=options.reward,
             factors=self._actions.factors(),
+            frame=seen.frame,
         )
+        self.action_names = self._action_names(simulators.action_names(env))
+
+    def _action_names(self, own: list[str]) -> Sequence[str]:
+        given, count = self.options.action_names, self.schema.action_count
+        if given and len(given) != count:
+            raise pm.PellmellError(
+                f"environment.action_names must name all {count} discrete actions"
+            )
+        return given or (own if len(own) == count else self._actions.names())
 
     def reset(self, seed: int) -> pm.Scene:
         simulators.forget_last_episode(self.env)
@@ -56,10 +68,12 @@ class Gym(pm.Environment):
         return pm.Outcome(self._scene(observation), float(reward), bool(ended), bool(cut))
 
     def _scene(self, observation: Any) -> pm.Scene:
-        scene = self._observations.scene(observation)
-        if (mask := self._info.get("action_mask")) is None:
-            return scene
-        return scene._replace(mask=self._actions.mask(mask))
+        masked = isinstance(observation, dict) and MASK in observation
+        mask = (observation if masked else self._info).get(MASK)
+        scene = self._observations.scene(observation, self._actions.mask(mask))
+        if self._observations.full:
+            self.count("full_rows")
+        return scene
 
     def readings(self) -> dict[str, float]:
         try:

@@ -1,10 +1,9 @@
-"""Making an environment from its id, and the traps of some well-known packages.
+"""Making an environment from its id, and what some well-known packages leave unsaid.
 
 An id selects among installed packages. It is never taken as a module to import.
 """
 
 import importlib
-import inspect
 import re
 import warnings
 from collections.abc import Mapping
@@ -15,39 +14,43 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
 import pellmell as pm
+from pellmell_gym import highway
+from pellmell_gym.columns import leaves
+from pellmell_gym.options import GymOptions
 
 _PACKAGES = {  # ids: the module that registers them, and its name for pip
     "MinAtar/": ("minatar", "minatar"),
     "MiniGrid-|BabyAI-": ("minigrid", "minigrid"),
-    "(highway|merge|roundabout|parking|intersection|racetrack|two-way|u-turn|exit)-": (
+    "(highway|merge|roundabout|parking|intersection|racetrack|two-way|u-turn|exit|lane-keeping)-": (
         "highway_env",
         "highway-env",
     ),
 }
-_HIGHWAY_OBSERVATIONS = {
-    "Kinematics": "KinematicObservation",
-    "OccupancyGrid": "OccupancyGridObservation",
-    "TimeToCollision": "TimeToCollisionObservation",
-    "LidarObservation": "LidarObservation",
-}
+_MINATAR_ACTIONS = ("stay", "left", "up", "right", "down", "fire")
+_UNSEEN_AND_EMPTY = (0, 1)  # MiniGrid's codes
 
 
 def make(id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
     if id not in gymnasium.registry:
         _register(id)
-    entry = gymnasium.registry[id].entry_point
-    if isinstance(entry, str) and entry.startswith("highway_env."):
-        config = _highway_config(load_env_creator(entry), kwargs.get("config", {}))
-        kwargs = {**kwargs, "config": config}
     # MinAtar imports the module of its `game`.
     if id.startswith("MinAtar/") and "game" in kwargs:
         raise pm.PellmellError("environment.kwargs.game: choose the game with environment.id")
     try:
-        return gymnasium.make(id, **{"disable_env_checker": True, **kwargs})
+        return _make_one(id, {"disable_env_checker": True, **kwargs})
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
         raise pm.PellmellError(
             f"cannot make {id!r} with environment.kwargs: {type(error).__name__}: {error}"
         ) from None
+
+
+def _make_one(id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+    entry = gymnasium.registry[id].entry_point
+    if not (isinstance(entry, str) and entry.startswith("highway_env.")):
+        return gymnasium.make(id, **kwargs)
+    config = highway.whole_config(load_env_creator(entry), kwargs.get("config", {}))
+    with (drivers := highway.Drivers()).in_force():
+        return highway.Isolated(gymnasium.make(id, **{**kwargs, "config": config}), drivers)
 
 
 def _register(id: str) -> None:
@@ -59,46 +62,50 @@ def _register(id: str) -> None:
                 raise pm.PellmellError(
                     f"{id} needs a package that is not installed: pip install {package}"
                 ) from None
-    # Packages announce here what registers their ids, as MinAtar does.
-    for point in entry_points(group="gymnasium.envs"):
-        if id not in gymnasium.registry and callable(register := point.load()):
-            with warnings.catch_warnings(action="ignore"):  # of ids that it has registered before
-                register()
+    # Packages announce in these groups what registers their ids, as MinAtar does.
+    for group in ("gymnasium.envs", "gymnasium.envs.__root__"):
+        for point in entry_points(group=group):
+            if id not in gymnasium.registry and callable(register := point.load()):
+                with warnings.catch_warnings(action="ignore"):  # of ids that it registered before
+                    register()
     if id not in gymnasium.registry:
         raise pm.PellmellError(
             f"environment.id: Gymnasium has no {id!r}. {pm.suggest(id, gymnasium.registry)}"
         )
 
 
-def _highway_config(cls: Any, given: Any) -> dict[str, Any]:
-    """highway-env replaces whole tables and ignores unknown keys, so merge and check here."""
-    key, defaults = "environment.kwargs.config", cls.default_config()
-    _check_keys(given, defaults, key)
-    config = pm.merge(defaults, given)
-    for name, value in given.items():  # it imports the class that such a key names
-        own = re.fullmatch(r"highway_env\.vehicle\.\w+\.\w+", str(value))
-        if name.endswith("_type") and not own:
-            raise pm.PellmellError(f"{key}.{name} must be a class in highway_env.vehicle")
-    observation = given.get("observation", {})
-    _check_keys(observation, observation, f"{key}.observation")
-    if config["observation"]["type"] != defaults["observation"]["type"]:
-        config["observation"] = dict(observation)
-    if name := _HIGHWAY_OBSERVATIONS.get(config["observation"]["type"]):
-        observer = getattr(importlib.import_module("highway_env.envs.common.observation"), name)
-        known = {"type", *inspect.signature(observer).parameters, *defaults["observation"]}
-        _check_keys(observation, known - {"env", "kwargs"}, f"{key}.observation")
-    return config
+def _package_of(env: Any) -> set[str]:
+    return {cls.__module__.partition(".")[0] for cls in type(env.unwrapped).__mro__}
 
 
-def _check_keys(given: Any, known: Any, path: str) -> None:
-    if not isinstance(given, Mapping):
-        raise pm.PellmellError(f"{path} must be a table, not {given!r}")
-    for key in given:
-        if key not in known:
-            raise pm.PellmellError(f"unknown key '{path}.{key}'. {pm.suggest(key, known)}")
+def completed(options: GymOptions, env: Any, space: gymnasium.Space[Any]) -> GymOptions:
+    """MiniGrid's cells are declared as an image, but hold codes and have x before y."""
+    if "minigrid" not in _package_of(env) or options.image:
+        return options
+    world = env.unwrapped
+    shapes = [(world.agent_view_size,) * 2 + (3,), (world.width, world.height, 3)]
+    parts = [part for path, part in leaves(space) if not options.keys or path[0] in options.keys]
+    if not any(part.shape in shapes for part in parts):
+        return options
+    background = options.background or _UNSEEN_AND_EMPTY
+    changes = {"background": background, "x_first": options.x_first is not False}
+    return pm.structure(pm.unstructure(options) | changes, GymOptions)
 
 
-def forget_last_episode(env: gymnasium.Env[Any, Any]) -> None:
+def action_names(env: Any) -> list[str]:
+    world, packages = env.unwrapped, _package_of(env)
+    if "minatar" in packages:
+        names = [_MINATAR_ACTIONS[action] for action in world.action_set]
+    elif "minigrid" in packages:
+        names = [action.name for action in world.actions][: world.action_space.n]
+    elif "highway_env" in packages:
+        names = list(getattr(world.action_type, "actions", {}).values())
+    else:
+        names = getattr(world, "get_action_meanings", list)()
+    return [str(name).lower() for name in names]
+
+
+def forget_last_episode(env: Any) -> None:
     """MinAtar's sticky action survives a seeded reset."""
     if type(env.unwrapped).__module__ == "minatar.gym":
-        env.get_wrapper_attr("game").last_action = 0
+        env.unwrapped.game.last_action = 0

@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pellmell as pm
@@ -178,3 +179,41 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path):
     with pytest.raises(pm.PellmellError, match="arrays and JSON"):
         agent.save(path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (earlier, [path])
+
+
+def test_a_data_frame_is_read_by_its_names():
+    agent, frame = started(), pd.DataFrame({"note": ["a", "b"], "x": [5, -2], "kind": [0, 1]})
+    agent.begin(pm.Scene(frame))
+    assert agent.explain()[:2, 0].tolist() == [5, -2]
+    agent.begin(pm.Scene(pd.DataFrame([[0, 3]])))  # no names, so by order
+    assert agent.explain()[0, 0] == 3
+    with pytest.raises(pm.PellmellError, match=r"lacks the field 'x'. Did you mean 'xs'"):
+        agent.begin(pm.Scene(frame.rename(columns={"x": "xs"})))
+
+
+def test_sightings_give_each_fields_range_before_clipping():
+    agent = started(3, 12)
+    agent.observe(scene(-1), 0.0, action=0)
+    assert agent.sightings() == [("objects", "kind", 0, 0, 3, 0), ("objects", "x", -1, 12, 3, 1)]
+    assert agent.frozen().sightings()[1].seen == 0
+
+
+def test_large_arrays_come_back_bit_for_bit_and_their_zeros_take_no_room(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "state.npz"
+    weights = np.zeros((50_001, 64), np.float32)
+    weights[::100], weights[7, 7] = rng.random((501, 64)), -0.0
+    arrays = {"weights": weights.T, "zeros": np.zeros(2**18), "noise": rng.random(2**18)}
+    pm.write_state(path, {"part": arrays})
+    for name, array in pm.read_state(path)["part"].items():
+        assert (array.shape, array.tobytes()) == (arrays[name].shape, arrays[name].tobytes())
+    assert path.stat().st_size < arrays["noise"].nbytes + 200_000
+    with zipfile.ZipFile(path) as archive:
+        assert archive.getinfo("part.noise.npy").compress_type == zipfile.ZIP_STORED
+
+
+def test_saving_over_a_file_keeps_its_permissions_and_a_link_to_it(tmp_path):
+    (private := tmp_path / "private.npz").touch(0o600)
+    (link := tmp_path / "latest.npz").symlink_to(private)
+    started().save(link)
+    assert (link.is_symlink(), private.stat().st_mode & 0o777) == (True, 0o600)
+    assert pm.load(private, registry=REGISTRY).steps == 0

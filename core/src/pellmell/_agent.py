@@ -9,6 +9,7 @@ import attrs
 from pellmell import _stream_state
 from pellmell._assembly import Parts, assemble
 from pellmell._belief import Belief
+from pellmell._border import Sighting
 from pellmell._checkpoint import Place, State, describe, read_state, write_state
 from pellmell._errors import PellmellError
 from pellmell._layers import Source
@@ -70,6 +71,11 @@ class Agent(Stream):
         """How many values it has seen outside their field's bounds."""
         return self._learner.clipped
 
+    def sightings(self) -> list[Sighting]:
+        """Each field's range and clipped values, since the agent was built, loaded or frozen."""
+        with self._learner.lock:
+            return self._learner.border.sightings()
+
     def stream(self) -> Stream:
         """A new stream, for one more robot or environment: its own episode, the agent's learning.
 
@@ -95,6 +101,7 @@ class Agent(Stream):
                 copies[id(part)] = copy.deepcopy(part.for_acting(), copies)
             policy = copy.deepcopy(self, copies)
         policy._learner.learning = False
+        policy._learner.border.forget()
         for stream in policy._all_streams():
             if stream._now:
                 stream._now.action = None
@@ -126,6 +133,7 @@ class Agent(Stream):
         try:
             agent = cls._build(state["agent"], registry)
             agent._restore(state)
+            agent._learner.border.forget()
         except KeyError as error:
             raise PellmellError(f"it lacks {error}") from None
         except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:

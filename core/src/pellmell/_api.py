@@ -3,7 +3,7 @@
 from pellmell._agent import Agent, load
 from pellmell._assembly import Parts, make_environment
 from pellmell._belief import Belief
-from pellmell._border import Border
+from pellmell._border import Border, Sighting
 from pellmell._checkpoint import atomic_write, read_state, write_state
 from pellmell._component import Component, generator
 from pellmell._contracts import (
@@ -44,7 +44,7 @@ from pellmell._registry import Entry, Registry
 from pellmell._schema import OBSERVED, Action, Array, Field, Role, Scene, Schema, bounds
 from pellmell._spec import Spec, load_spec
 from pellmell._stream import Stream, Trace
-from pellmell._train import train
+from pellmell._train import Episode, Loop, Policy, train
 
 __all__ = [
     "CONTRACT",
@@ -64,6 +64,7 @@ __all__ = [
     "Components",
     "Entry",
     "Environment",
+    "Episode",
     "Explorer",
     "Features",
     "Field",
@@ -73,6 +74,7 @@ __all__ = [
     "Lazy",
     "Lessons",
     "Linear",
+    "Loop",
     "Match",
     "Matcher",
     "Memory",
@@ -84,12 +86,14 @@ __all__ = [
     "Parts",
     "PellmellError",
     "Planner",
+    "Policy",
     "Presets",
     "Recall",
     "Registry",
     "Role",
     "Scene",
     "Schema",
+    "Sighting",
     "Source",
     "Spec",
     "Step",

@@ -3,19 +3,34 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from pellmell import jit
-from pellmell._errors import PellmellError
+from pellmell._errors import PellmellError, suggest
 from pellmell._limits import MAX_BOUND, MAX_OBJECTS
 from pellmell._schema import Action, Array, Field, Scene, Schema
 
 _NOTHING, _FLOAT = np.zeros(0), np.dtype(np.float64)
-_RULE = np.dtype([("low", float), ("high", float), ("whole", bool), ("strict", bool)], align=True)
+_TALLY = [("least", float), ("most", float), ("seen", int), ("clipped", int)]
+_RULE = np.dtype(
+    [("low", float), ("high", float), ("whole", bool), ("strict", bool), *_TALLY], align=True
+)
+_UNSEEN = (math.inf, -math.inf, 0, 0)
 _Rules = Annotated[Array, jit.Layout(_RULE, 1)]
 _FAULTY = -1
+
+
+class Sighting(NamedTuple):
+    """The values of one field that an agent was given, before any clipping."""
+
+    group: str  # "objects" or "context"
+    name: str
+    least: float
+    most: float
+    seen: int
+    clipped: int
 
 
 def _numbers(values: object, what: str) -> Array:
@@ -31,16 +46,45 @@ def _numbers(values: object, what: str) -> Array:
         raise PellmellError(f"{what} must be numbers, in rows of one length ({error})") from None
 
 
+def _names(values: Any) -> list[str]:
+    """The names of a data frame's columns, of a mapping's keys or of a record's fields."""
+    if hasattr(values, "keys"):
+        names = values.keys()
+    elif isinstance(values, np.ndarray):
+        names = values.dtype.names or ()
+    else:
+        names = getattr(values, "columns", ())
+    return [name for name in names if isinstance(name, str)]
+
+
 class _Columns:
     """Checks values against some fields, and clips them."""
 
     def __init__(self, what: str, fields: Sequence[Field]) -> None:
         self.what, self.fields = what, fields
         rules = [
-            (max(f.low, -MAX_BOUND), min(f.high, MAX_BOUND), f.integer, f.role == "kind")
+            (max(f.low, -MAX_BOUND), min(f.high, MAX_BOUND), f.integer, f.role == "kind", *_UNSEEN)
             for f in fields
         ]
         self.rules = np.array(rules, _RULE)
+
+    def numbers(self, given: Any) -> Array:
+        """A new array. Values that have names, as in a data frame or a dict, are read by them."""
+        if type(given) is np.ndarray and given.dtype is _FLOAT:
+            return given.copy()
+        if not (names := _names(given)) or not self.fields:
+            return _numbers(given, self.what)
+        for field in self.fields:
+            if field.name not in names:
+                raise PellmellError(
+                    f"{self.what} is read by name, and lacks the field {field.name!r}. "
+                    + suggest(field.name, names)
+                )
+        return _numbers([given[field.name] for field in self.fields], self.what).T.copy()
+
+    def sightings(self) -> list[Sighting]:
+        tallies = zip(self.fields, self.rules[[name for name, _ in _TALLY]].tolist(), strict=True)
+        return [Sighting(self.what, field.name, *tally) for field, tally in tallies]
 
     def wrong_shape(self, shape: tuple[int, ...], wanted: str) -> PellmellError:
         names = ", ".join(field.name for field in self.fields) or "none"
@@ -64,7 +108,7 @@ class _Columns:
         raise AssertionError("no value is faulty")
 
     def vector(self, given: object) -> tuple[Array, int]:
-        values = _numbers(() if given is None else given, self.what)
+        values = self.numbers(() if given is None else given)
         if values.ndim > 1 or values.size != len(self.fields):
             raise self.wrong_shape(values.shape, f"({len(self.fields)},)")
         row = values.reshape(1, values.size)
@@ -101,7 +145,7 @@ class Border:
         return Scene(objects, context, mask, time), order, clipped
 
     def _table(self, given: Any) -> Array:
-        objects = _numbers(given, "objects")
+        objects = self._objects.numbers(given)
         if objects.ndim != 2 or objects.shape[1] != self._width:
             if objects.shape[:1] != (0,):
                 raise self._objects.wrong_shape(objects.shape, f"(n, {self._width})")
@@ -127,6 +171,21 @@ class Border:
         if not isinstance(time, Real) or not math.isfinite(time):
             raise PellmellError(f"time must be a finite number, not {time!r}")
         return float(time)
+
+    def plain(self, scene: Scene) -> Scene:
+        """A copy of a scene's numbers as arrays, neither sorted nor clipped."""
+        context = self._context.numbers(() if scene.context is None else scene.context)
+        mask = None if scene.mask is None else self._mask(scene.mask)
+        return Scene(self._table(scene.objects), context, mask, scene.time)
+
+    def sightings(self) -> list[Sighting]:
+        """What has been seen of each field."""
+        return [*self._objects.sightings(), *self._context.sightings()]
+
+    def forget(self) -> None:
+        """Start the sightings afresh."""
+        for columns in (self._objects, self._context):
+            columns.rules[[name for name, _ in _TALLY]] = _UNSEEN
 
     def clipped(self, objects: Array) -> Array:
         """A copy of some objects within their bounds, in the same order."""
@@ -170,7 +229,7 @@ class Border:
 
 @jit.entry
 def _clip(rows: jit.Floats2, rules: _Rules) -> int:
-    """Clip in place. Returns how many values were out of bounds, or _FAULTY."""
+    """Clip in place, and keep the tally. Returns how many values were out of bounds, or _FAULTY."""
     clipped = 0
     for row in range(len(rows)):
         for column in range(len(rules)):
@@ -182,6 +241,9 @@ def _clip(rows: jit.Floats2, rules: _Rules) -> int:
                 if rule.strict:
                     return _FAULTY
                 clipped += 1
+                rule.clipped += 1
+            rule.least, rule.most = min(rule.least, value), max(rule.most, value)
+            rule.seen += 1
             rows[row, column] = inside
     return clipped
 

@@ -2,7 +2,9 @@
 
 import io
 import json
+import math
 import os
+import shutil
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -12,6 +14,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
+from pellmell import _archive
 from pellmell._errors import PellmellError
 from pellmell._limits import MAX_CHECKPOINT_BYTES
 from pellmell._migrations import CHECKPOINT_FORMAT as FORMAT
@@ -23,15 +26,20 @@ Place: TypeAlias = str | os.PathLike[str] | io.BytesIO
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
-    path = Path(path)
-    partial = path.parent / f".{path.name}.{uuid.uuid4().hex[:8]}.partial"
+    """A file that takes the place of `path` only once it is whole and on disk.
+
+    It keeps the permissions of the file that it replaces, and a link keeps pointing to it.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial"
     try:
         with partial.open("xb") as file:
+            if target.is_file():
+                shutil.copymode(target, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         raise PellmellError(f"cannot write {path}: {error.strerror}") from None
     finally:
@@ -53,15 +61,13 @@ def _write(file: IO[bytes], state: Mapping[str, Mapping[str, Any]]) -> None:
     }
     arrays = {key: value for key, value in flat.items() if isinstance(value, np.ndarray)}
     data = {key: value for key, value in flat.items() if key not in arrays}
-    header = json.dumps(
-        {"format": FORMAT, "arrays": list(arrays), "data": data}, default=json_scalar
-    )
-    arrays["header"] = np.frombuffer(header.encode(), np.uint8)
-    # numpy's own savez_compressed is several times slower, for a file barely smaller.
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    sparse = {key: (a.shape, a.dtype.str) for key, a in arrays.items() if _archive.is_sparse(a)}
+    dense = [key for key in arrays if key not in sparse]
+    header = {"format": FORMAT, "arrays": dense, "sparse": sparse, "data": data}
+    arrays["header"] = np.frombuffer(json.dumps(header, default=json_scalar).encode(), np.uint8)
+    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
         for key, array in arrays.items():
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+            (_archive.write_sparse if key in sparse else _archive.write_dense)(archive, key, array)
 
 
 def json_scalar(value: object) -> object:
@@ -94,18 +100,23 @@ def read_state(place: Place) -> State:
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> tuple[int, dict[str, Any]]:
-    if sum(member.file_size for member in archive.infolist()) > MAX_CHECKPOINT_BYTES:
-        raise PellmellError(f"{name} unpacks past the limit of {MAX_CHECKPOINT_BYTES >> 30} GiB")
-
-    def array(key: str) -> Any:
-        if f"{key}.npy" not in archive.namelist():
-            raise PellmellError(f"{name} lacks the array {key!r}")
-        with archive.open(f"{key}.npy") as member:
-            return np.lib.format.read_array(member, allow_pickle=False)
-
-    header = json.loads(array("header").tobytes())
+    _check_size(sum(member.file_size for member in archive.infolist()), name)
+    header = json.loads(_archive.read_dense(archive, "header").tobytes())
     if header["format"] > FORMAT:
         raise PellmellError(
             f"{name} has format {header['format']}, newer than this pellmell's {FORMAT}: upgrade"
         )
-    return header["format"], header["data"] | {key: array(key) for key in header["arrays"]}
+    sparse = header.get("sparse", {})
+    for key in (*header["arrays"], *sparse):
+        if f"{key}.npy" not in archive.namelist():
+            raise PellmellError(f"{name} lacks the array {key!r}")
+    sizes = (abs(math.prod(shape)) * np.dtype(dtype).itemsize for shape, dtype in sparse.values())
+    _check_size(sum(sizes), name)
+    arrays = {key: _archive.read_dense(archive, key) for key in header["arrays"]}
+    arrays |= {key: _archive.read_sparse(archive, key, *sparse[key]) for key in sparse}
+    return header["format"], header["data"] | arrays
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_CHECKPOINT_BYTES:
+        raise PellmellError(f"{name} unpacks past the limit of {MAX_CHECKPOINT_BYTES >> 30} GiB")

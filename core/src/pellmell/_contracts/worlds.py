@@ -1,7 +1,8 @@
 """The kinds that stand outside a learner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pellmell._component import Component
 from pellmell._records import Outcome, Truth
@@ -22,6 +23,19 @@ class Environment(Component, ABC):
     @abstractmethod
     def step(self, action: Action) -> Outcome: ...
 
+    def reset_all(self, seed: int) -> dict[Any, Scene]:
+        """The first scene of each stream, by any key. Only one with several streams defines it."""
+        return {0: self.reset(seed)}
+
+    def step_all(
+        self, actions: Mapping[Any, Action]
+    ) -> tuple[dict[Any, Outcome], dict[Any, Scene]]:
+        """The outcome of each action, and the first scene of any episode that has just begun.
+
+        A stream that is given no action is of no more interest until the next reset.
+        """
+        return {0: self.step(actions[0])}, {}
+
     def truth(self) -> Truth:
         """The true identities and earners, where it offers "truth"."""
         raise NotImplementedError
@@ -40,6 +54,10 @@ class Environment(Component, ABC):
         An evaluation averages each one's last value over the episodes that give it.
         """
         return {}
+
+    def readings_of(self, key: Any) -> dict[str, float]:
+        """The `readings` of one stream."""
+        return self.readings()
 
     def close(self) -> None:
         """Let go of whatever it holds outside the process."""

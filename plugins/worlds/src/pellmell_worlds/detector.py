@@ -48,6 +48,17 @@ class Detector(pm.Wrapper):
         outcome = self.world.step(action)
         return outcome._replace(scene=self._see(outcome.scene))
 
+    def reset_all(self, seed: int) -> dict[Any, pm.Scene]:
+        self.rng = pm.generator(seed, "detector")
+        return {key: self._see(scene) for key, scene in self.world.reset_all(seed).items()}
+
+    def step_all(
+        self, actions: Mapping[Any, pm.Action]
+    ) -> tuple[dict[Any, pm.Outcome], dict[Any, pm.Scene]]:
+        outcomes, opening = self.world.step_all(actions)
+        seen = {key: one._replace(scene=self._see(one.scene)) for key, one in outcomes.items()}
+        return seen, {key: self._see(scene) for key, scene in opening.items()}
+
     def _see(self, scene: pm.Scene) -> pm.Scene:
         rng, width = self.rng, len(self.schema.objects)
         seen = np.flatnonzero(rng.random(len(scene.objects)) >= self.options.missed)
@@ -74,6 +85,9 @@ class Detector(pm.Wrapper):
 
     def readings(self) -> dict[str, float]:
         return self.world.readings()
+
+    def readings_of(self, key: Any) -> dict[str, float]:
+        return self.world.readings_of(key)
 
     def close(self) -> None:
         self.world.close()

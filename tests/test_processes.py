@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 import pellmell as pm
 
@@ -66,3 +68,24 @@ def test_check_fails_on_a_faulty_plugin_and_list_shows_a_broken_one(tmp_path):
     assert checked.returncode == 1
     assert "FAIL  fusion-first-ignores-row-order" in checked.stdout
     assert "shaky: ModuleNotFoundError" in python(tmp_path, CLI, "list", "fusion").stdout
+
+
+PROGRAM = [sys.executable, "-c", CLI + "sys.exit(status)"]
+
+
+def test_a_closed_or_full_output_gives_no_traceback():
+    reader, closed = os.pipe()
+    os.close(reader)
+    with Path("/dev/full").open("w") as full:
+        for output, said in ((closed, ""), (full, "cannot write the output: No space")):
+            done = subprocess.run([*PROGRAM, "show", "sum"], stdout=output, stderr=subprocess.PIPE)
+            assert (done.returncode, done.stderr.count(b"\n")) == (1, bool(said))
+            assert said in done.stderr.decode()
+    os.close(closed)
+
+
+@pytest.mark.parametrize("module", ["pluggy", "numpy._core.multiarray"])
+def test_ctrl_c_during_start_up_gives_no_traceback(module, tmp_path):
+    press = "lambda event, names: event == 'import' and names[0] == %r and signal.raise_signal(2)"
+    source = f"import signal, sys; sys.addaudithook({press % module}); {CLI}"
+    assert python(tmp_path, source, "run", "maze").stderr == "pellmell: interrupted\n"

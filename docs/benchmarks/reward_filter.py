@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import pellmell as pm
 import pellmell_lab as lab
 from common import IMAGES, main, row, run
-from pellmell_lab.runs.scoring import Blind
+from pellmell_lab.runs.baselines import Blind
 from pellmell_worlds.environments.mountain_car import drive
 from pellmell_worlds.environments.wet_chicken import aim_values
 

@@ -38,6 +38,9 @@ def _checkpoint_from_1(state: dict[str, Table]) -> dict[str, Table]:
     episode |= {name: own.pop(name) for name in ("first", "ended")}
     episode |= {"begun": episode["objects"] is not None, "greedy": True, "mask": None, "time": None}
     own["streams"], state["stream0"] = 0, episode
+    if "training" in state:  # a run's checkpoint, which now keeps more for its report
+        state["training"] |= {"terminations": 0, "rewards": [], "late_actions": [], "fields": []}
+        state["training"] |= {"probes": {}, "events": {}}
     for kind, name, change in _PARTS_FROM_1:
         if spec[kind]["name"] == name:
             change(state)

@@ -1,6 +1,8 @@
 """Against a real scheduler and worker processes, on the loopback address alone."""
 
 import os
+import threading
+import time
 
 import pytest
 from distributed import LocalCluster
@@ -11,12 +13,20 @@ import pellmell_lab as lab
 SPEC = ("maze", {"steps": 60, "parameterization": {"bits": 8}})
 
 
+def local_cluster(workers):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
 @pytest.fixture(scope="module")
 def address():
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", protocol="tcp://",
-        dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:  # fmt: skip
+    with local_cluster(2) as cluster:
         yield cluster.scheduler_address
 
 
@@ -49,3 +59,18 @@ def test_a_worker_that_lacks_a_plugin_says_which(address):
         pm.PellmellError, match=r"worker tcp://127\.0\.0\.1:\d+ lacks pellmell-rare"
     ):
         lab.run(*SPEC, {"fusion": {"name": "rare"}}, cluster=address, registry=registry)
+
+
+def test_a_lost_scheduler_is_named_with_the_way_to_carry_on(cli):
+    with local_cluster(0) as cluster:
+
+        def close_once_it_has_a_job():
+            while not cluster.scheduler.tasks:
+                time.sleep(0.05)
+            cluster.close()
+
+        (closing := threading.Thread(target=close_once_it_has_a_job, daemon=True)).start()
+        said = cli(f"run maze-paper --out run --cluster {cluster.scheduler_address}", status=2)
+        closing.join()
+    assert "Carry on with: pellmell resume run" in said
+    assert "lost the scheduler" in said

@@ -17,6 +17,8 @@ import pytest
 import pellmell as pm
 import pellmell_lab as lab
 from pellmell_lab.runs.folder import Folder
+from pellmell_lab.runs.pools import drive
+from pellmell_lab.runs.work import Order, Stretch
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SMALL = {"steps": 40, "parameterization": {"bits": 8}, "evaluation": {"episodes": 2}}
@@ -28,7 +30,7 @@ def outcome(results):
 
 
 @pytest.mark.parametrize("task", [("maze", TAUGHT), ("cartpole",)], ids=["saved", "replayed"])
-@pytest.mark.parametrize("writes", [1, 30, 31])
+@pytest.mark.parametrize("writes", [1, 8, 9])
 def test_after_a_full_disk(task, writes, tmp_path, monkeypatch):
     whole = lab.run(*task, SMALL, record=tmp_path / "whole.csv", baselines=())
     count = itertools.count()
@@ -60,22 +62,6 @@ def test_after_a_signal(cli, blow):
     assert cli("resume run --jobs 1 --json")["metrics"] == cli(f"{words} --jobs 1")["metrics"]
 
 
-def test_an_episode_that_cannot_be_replayed_is_reported():
-    class Fickle(pm.Environment):
-        def setup(self):
-            self.schema = pm.Schema(context=[pm.Field("x", 0, 1)], actions=2)
-
-        def reset(self, seed):
-            return pm.Scene((), np.random.default_rng().random(1))
-
-        def step(self, action):
-            return pm.Outcome(self.reset(0), 0.0)
-
-    spec = {**SMALL, "steps": 3, "environment": {"name": "fickle"}}
-    results = lab.run(spec, checkpoint_seconds=1e-9, registry=pm.Registry().add("fickle", Fickle))
-    assert "2 episodes could not be restored" in str(results)
-
-
 def test_a_folder_of_format_1_resumes_and_its_agent_and_log_open(tmp_path):
     folder = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
     halfway = pm.load(folder / "agents/variant1-seed1.npz")
@@ -99,3 +85,64 @@ def test_what_is_no_run_folder_or_a_newer_one_is_refused(cli):
     assert "not a run folder" in cli("resume nowhere", status=2)
     Folder(Path("new")).write("run.json", '{"format": 99}')
     assert "format 99" in cli("resume new", status=2)
+
+
+class Drifting(pm.Environment):
+    """It cannot save its state, and never ends. It counts how often it is built."""
+
+    built = 0
+
+    def setup(self):
+        self.schema = pm.Schema(context=[pm.Field("x", 0, 1)], actions=2)
+        Drifting.built += 1
+
+    def reset(self, seed):
+        return pm.Scene((), np.random.default_rng().random(1))
+
+    def step(self, action):
+        return pm.Outcome(self.reset(0), 0.0)
+
+
+def interrupted(monkeypatch, *sources, checkpoints, **options):
+    """Stop a run just after so many checkpoints."""
+    keep, count = Folder.keep, itertools.count(1)
+
+    def keep_and_stop(self, job, stretch):
+        keep(self, job, stretch)
+        if next(count) == checkpoints:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Folder, "keep", keep_and_stop)
+        lab.run(*sources, checkpoint_seconds=1e-9, baselines=(), **options)
+
+
+def test_a_checkpoint_leaves_the_job_alive_and_only_a_resume_can_lose_an_episode(
+    tmp_path, monkeypatch
+):
+    spec = {**SMALL, "environment": {"name": "drifting"}}
+    options = {"registry": pm.Registry().add("drifting", Drifting)}
+    interrupted(monkeypatch, spec, checkpoints=3, out=tmp_path, **options)
+    assert Drifting.built == 2  # to check the spec, and to train
+    assert "1 episodes could not be restored" in str(lab.resume(tmp_path, **options))
+
+
+def test_slow_saving_stretches_the_time_between_checkpoints(tmp_path):
+    asked, answers = (
+        [],
+        [Stretch(packing_seconds=0.1), Stretch(packing_seconds=4), Stretch(error="x")],
+    )
+    order = Order(None, True, None, None, [], ())
+    drive(order, Folder(tmp_path), lambda seconds: asked.append(seconds) or answers.pop(0))
+    assert asked == pytest.approx([30, 30, 80], rel=0.05)
+
+
+def test_resuming_under_other_versions_says_so_and_reports_both(tmp_path, monkeypatch, caplog):
+    interrupted(monkeypatch, "maze-paper", {"steps": 9}, checkpoints=1, out=tmp_path)
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    manifest["versions"]["numpy"] = "1.0"
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    lab.resume(tmp_path)
+    both = f"numpy 1.0, then {np.__version__}"
+    assert both in caplog.text
+    assert both in (tmp_path / "report.html").read_text()

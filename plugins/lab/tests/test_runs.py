@@ -2,6 +2,7 @@
 
 import csv
 import os
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -201,3 +202,13 @@ def test_readings_are_per_episode_and_a_world_may_bring_baselines():
     assert own["success"] == pytest.approx(0.5, abs=0.1)
     assert (own["time"], own["speed"], own["speed_per_step"]) == (4, 6, 3)
     assert "success_per_step" not in own
+
+
+def test_no_output_takes_the_place_of_an_agent_a_report_or_a_comment(cli):
+    Path("run").mkdir()
+    assert "writes" in cli(f"run {QUICK} --out run --record run/curves.csv", status=2)
+    cli(f"run {QUICK} --out run --record run/steps.csv")
+    agent = "run/agents/variant1-seed0.npz"
+    assert "holds a trained agent" in cli(f"fit --log run/steps.csv --out {agent}", status=2)
+    Path("a\nsteps = 1 #.toml").write_text("steps = 7")
+    assert tomllib.loads(cli("show", "a\nsteps = 1 #.toml"))["steps"] == 7

@@ -70,8 +70,15 @@ def _register(id: str) -> None:
                     register()
     if id not in gymnasium.registry:
         raise pm.PellmellError(
-            f"environment.id: Gymnasium has no {id!r}. {pm.suggest(id, gymnasium.registry)}"
+            f"environment.id: Gymnasium has no {id!r}. {_nearest(id)}If it is your own, call "
+            "gymnasium.register in a file. If a package registers it, name that. Then add "
+            "--import FILE_OR_MODULE to the command, or imports=[...] to lab.run."
         )
+
+
+def _nearest(id: str) -> str:
+    suggestion = pm.suggest(id, gymnasium.registry)
+    return f"{suggestion} " if suggestion.endswith("?") else ""
 
 
 def _package_of(env: Any) -> set[str]:

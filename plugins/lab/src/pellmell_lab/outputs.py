@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pellmell as pm
 
 
 def check_output(path: str | os.PathLike[str], *inputs: Any) -> None:
-    """Refuse, before any work, a path that cannot be written or that is one of the inputs."""
+    """Refuse, before any work, a path that cannot be written, is an input or holds an agent."""
     path = Path(path)
     if path.is_dir() or not path.parent.is_dir():
         why = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
@@ -21,6 +22,19 @@ def check_output(path: str | os.PathLike[str], *inputs: Any) -> None:
         both_exist = path.exists() and other.exists()
         if path.samefile(other) if both_exist else path.resolve() == other.resolve():
             raise pm.PellmellError(f"writing {path} would replace {other}: choose another name")
+    if _holds_an_agent(path):
+        raise pm.PellmellError(
+            f"{path} holds a trained agent, which is never overwritten: choose another name, "
+            "or remove it first"
+        )
+
+
+def _holds_an_agent(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "header.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
 
 
 FORMULA = "^[-=+@]."

@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from pellmell_lab.commands._shared import add_settings, note
-from pellmell_lab.runs.experiment import Workers, make_plan, start
+from pellmell_lab.commands._shared import add_imports, add_settings, note
+from pellmell_lab.imports import as_options
+from pellmell_lab.runs.cluster import SchedulerLostError
+from pellmell_lab.runs.experiment import Request, WorkerOptions, Workers, make_plan, start
 from pellmell_lab.runs.folder import Folder
 from pellmell_lab.runs.plan import BASELINES
 from pellmell_lab.runs.results import Results
@@ -31,6 +34,18 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     add("--jobs", metavar="N", type=int, help="processes (default: one for each core)")
     add("--cluster", metavar="ADDRESS", help="run the jobs on a Dask scheduler's workers")
     add("--json", action="store_true", help="print the result as one JSON object")
+    add("--observer", metavar="NAME", action="append", default=[], help="such as tensorboard")
+    add_imports(parser)
+
+
+def worker_options(arguments: argparse.Namespace) -> WorkerOptions:
+    return WorkerOptions(
+        jobs=arguments.jobs,
+        cluster=arguments.cluster,
+        progress=True,
+        imports=arguments.imports,
+        observers=arguments.observer,
+    )
 
 
 def add_experiment(parser: argparse.ArgumentParser, seeds: int) -> None:
@@ -40,7 +55,9 @@ def add_experiment(parser: argparse.ArgumentParser, seeds: int) -> None:
     add("--steps", metavar="N", type=int, help="training steps")
     add_scoring(parser, seeds)
     add("--out", metavar="DIR", help="the run folder (default: a new one under runs/)")
-    add("--checkpoint-seconds", metavar="T", type=float, default=30.0, help="default: 30")
+    add(
+        "--checkpoint-seconds", metavar="T", type=float, help="default: 30, or more if slow to save"
+    )
     add_workers(parser)
 
 
@@ -50,28 +67,27 @@ def experiment(
     vary: dict[str, Any],
     record: str | None = None,
 ) -> int:
-    workers = Workers(jobs=arguments.jobs, cluster=arguments.cluster, progress=True)
+    workers = Workers(**worker_options(arguments))
     settings = parse_settings(arguments.set)
     if arguments.steps is not None:
         settings["steps"] = arguments.steps
     sizes = {key: getattr(arguments, key) for key in ("seeds", "first_seed", "checkpoint_seconds")}
-    plan = make_plan(
-        command, arguments.specs, settings, vary, arguments.baselines, workers.registry, record,
-        **sizes,
-    )  # fmt: skip
+    request = Request(command, arguments.specs, settings, vary, arguments.baselines, record)
+    plan = make_plan(request, sizes, workers)
     out = arguments.out or Folder.fresh(Path("runs"), plan.title).path
-    return finish(lambda: start(plan, out, workers), out, arguments.json)
+    return finish(lambda: start(plan, out, workers), out, arguments)
 
 
-def finish(work: Callable[[], Results], out: str | Path, as_json: bool) -> int:
+def finish(work: Callable[[], Results], out: str | Path, arguments: argparse.Namespace) -> int:
     """Do the work and print its results. Returns the exit status."""
     try:
         results = work()
-    except KeyboardInterrupt:
-        note(f"Carry on with: pellmell resume {out}")
+    except (KeyboardInterrupt, SchedulerLostError):
+        resume = f"pellmell resume {shlex.quote(str(out))}{as_options(arguments.imports)}"
+        note(f"Carry on with: {resume}")
         raise
     if any(row.seeds for row in results.variants):
-        print(json.dumps(results.to_dict()) if as_json else results)
+        print(json.dumps(results.to_dict()) if arguments.json else results)
         note(f"The agents and the report are in {out}")
     distinct = {failure.error: (label, failure.seed) for label, failure in results.failures[::-1]}
     for error, (label, seed) in list(distinct.items())[::-1][:10]:

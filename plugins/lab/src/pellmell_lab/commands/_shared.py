@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import pellmell as pm
+from pellmell_lab.imports import Import, with_imports
 from pellmell_lab.settings import parse_value
 
 
@@ -27,6 +28,21 @@ def add_settings(parser: argparse.ArgumentParser, example: str) -> None:
     parser.add_argument(
         "--set", metavar="KEY=VALUE", action="append", default=[], help=f"such as {example}"
     )
+
+
+def add_imports(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        metavar="FILE_OR_MODULE",
+        action="append",
+        default=[],
+        help="your own code, which registers an environment or offers components",
+    )
+
+
+def registry_of(arguments: argparse.Namespace) -> pm.Registry:
+    return with_imports(map(Import.of, arguments.imports))
 
 
 def axes(given: list[str]) -> dict[str, list[Any]]:

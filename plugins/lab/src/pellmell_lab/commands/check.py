@@ -7,6 +7,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 import pellmell as pm
 from pellmell import testing
+from pellmell_lab.commands._shared import add_imports, registry_of
 from pellmell_lab.settings import parse_settings
 
 
@@ -17,11 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--set", action="append", default=[], metavar="OPTION=VALUE", help="hold an option fixed")
     add("--examples", type=int, default=testing.EXAMPLES, metavar="N", help="inputs per property")
     add("--seed", type=int, default=0, metavar="S", help="another seed gives other inputs")
+    add_imports(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = parse_settings(arguments.set)
-    checks = testing.checks(arguments.name, kind=arguments.kind, options=options)
+    options, registry = parse_settings(arguments.set), registry_of(arguments)
+    checks = testing.checks(arguments.name, kind=arguments.kind, options=options, registry=registry)
     failures = []
     # Hypothesis would otherwise leave its cache in the user's folder.
     with tempfile.TemporaryDirectory() as cache:

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from pellmell_lab.commands._running import add_scoring
-from pellmell_lab.commands._shared import add_settings
+from pellmell_lab.commands._shared import add_imports, add_settings, registry_of
 from pellmell_lab.runs.evaluation import evaluate
 from pellmell_lab.settings import parse_settings
 
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_scoring(parser, seeds=1)
     add("--learn", action="store_true", help="let a copy go on exploring and learning")
     add("--json", action="store_true", help="print the result as one JSON object")
+    add_imports(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -28,5 +29,6 @@ def run(arguments: argparse.Namespace) -> None:
         first_seed=arguments.first_seed,
         learn=arguments.learn,
         baselines=arguments.baselines,
+        registry=registry_of(arguments),
     )
     print(json.dumps(results.to_dict()) if arguments.json else results)

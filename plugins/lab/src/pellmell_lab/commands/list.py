@@ -4,16 +4,18 @@ import argparse
 
 import pellmell as pm
 from pellmell_lab.catalog import summary
+from pellmell_lab.commands._shared import add_imports, registry_of
 
 _KINDS = (*pm.KINDS, "preset")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", nargs="?", choices=_KINDS, help="only this kind")
+    add_imports(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    registry = pm.Registry()
+    registry = registry_of(arguments)
     names = max((len(entry.name) for entry in registry.entries), default=0)
     packages = max((len(entry.package) for entry in registry.entries), default=0)
     for kind in [arguments.kind] if arguments.kind else _KINDS:

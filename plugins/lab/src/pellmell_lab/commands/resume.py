@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from pellmell_lab.commands._running import add_workers, finish
+from pellmell_lab.commands._running import add_workers, finish, worker_options
 from pellmell_lab.runs.experiment import resume
 
 
@@ -13,7 +13,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    work = partial(
-        resume, arguments.folder, jobs=arguments.jobs, cluster=arguments.cluster, progress=True
-    )
-    return finish(work, arguments.folder, arguments.json)
+    work = partial(resume, arguments.folder, **worker_options(arguments))
+    return finish(work, arguments.folder, arguments)

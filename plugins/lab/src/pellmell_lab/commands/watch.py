@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pellmell as pm
-from pellmell_lab.commands._shared import add_settings, note
+from pellmell_lab.commands._shared import add_imports, add_settings, note, registry_of
 from pellmell_lab.outputs import check_output, free_name
 from pellmell_lab.runs.evaluation import open_agent, task_for
 from pellmell_lab.settings import parse_settings
@@ -21,16 +21,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="FILE", help="a .gif of it acting, or a .png of its values")
     add("--steps", metavar="N", type=int, default=60, help="frames (default: %(default)s)")
     add("--seed", metavar="S", type=int, help="of the world (default: the agent's own)")
+    add_imports(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    registry = pm.Registry()
-    agent = open_agent(arguments.agent, registry)
+    registry = registry_of(arguments)
+    saved = open_agent(arguments.agent, registry)
+    agent = saved.agent
     moving = len(agent.schema.columns("position")) and len(agent.schema.objects) > 2
     out = Path(arguments.out or free_name(Path("watch.gif" if moving else "values.png")))
     check_output(out, arguments.agent)
     if out.suffix.lower() == ".gif":
-        spec = task_for(agent, [*arguments.specs, parse_settings(arguments.set)], registry)
+        spec = task_for(saved, [*arguments.specs, parse_settings(arguments.set)], registry)
         seed = agent.seed if arguments.seed is None else arguments.seed
         with closing(pm.make_environment(spec, registry=registry)) as environment:
             animate(agent, environment, out, arguments.steps, seed)

@@ -1,15 +1,16 @@
-"""Handing a plan's unfinished jobs to a pool, and keeping what comes back."""
+"""Handing a plan's unfinished jobs to a pool."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, NamedTuple
 
 import pellmell as pm
-from pellmell_lab.runs.folder import Folder
-from pellmell_lab.runs.plan import Job, Plan
+from pellmell_lab.runs.plan import Job
 from pellmell_lab.runs.pools import Pool
 from pellmell_lab.runs.work import Order, Stretch
+
+_POLL_SECONDS = 0.2
 
 
 class Failure(NamedTuple):
@@ -19,37 +20,26 @@ class Failure(NamedTuple):
 
 
 def dispatch(
-    plan: Plan,
-    jobs: list[Job],
-    folder: Folder,
-    pool: Pool,
-    local: list[pm.Entry],
-    keep: bool,
-    on_result: Callable[[Job, dict[str, Any]], None],
+    orders: Iterable[Order], pool: Pool, on_result: Callable[[Job, dict[str, Any]], None]
 ) -> dict[int, list[Failure]]:
-    """Returns the failures, by entrant. Only the running jobs' checkpoints are ever in memory."""
-    waiting = deque(jobs)
+    """Returns the failures, by entrant. A fault that no job is to blame for stops them all."""
+    waiting = deque(orders)
     running: dict[Future[Stretch], Job] = {}
     failures: dict[int, list[Failure]] = {}
-    begun: set[tuple[int, int]] = set()
     while waiting or running:
         while waiting and len(running) < pool.slots:
-            job = waiting.popleft()
-            record = job.seed - plan.first_seed if plan.record else None
-            key, seconds = (job.number, job.seed), plan.checkpoint_seconds
-            order = Order(job, folder.checkpoint(job), seconds, keep, record, local, key in begun)
-            begun.add(key)
-            running[pool.submit(order)] = job
-        for future in wait(running, 0.2, FIRST_COMPLETED).done:
-            job, crash = running.pop(future), future.exception()
-            stretch = Stretch(error=f"its worker died: {crash}") if crash else future.result()
-            folder.keep(job, stretch)
-            if stretch.error:
-                failure = Failure(job.seed, stretch.error, stretch.users_fault)
-                failures.setdefault(job.number, []).append(failure)
-            elif stretch.result:
-                on_result(job, stretch.result)
-            else:
-                waiting.appendleft(job)
+            order = waiting.popleft()
+            running[pool.submit(order)] = order.job
+        done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
         pool.poll()
+        for future in done:
+            job, crash = running.pop(future), future.exception()
+            if isinstance(crash, pm.PellmellError):  # such as a full disk
+                raise crash
+            last = Stretch(error=f"its worker died: {crash}") if crash else future.result()
+            if last.result:
+                on_result(job, last.result)
+            else:
+                failure = Failure(job.seed, str(last.error), last.users_fault)
+                failures.setdefault(job.number, []).append(failure)
     return failures

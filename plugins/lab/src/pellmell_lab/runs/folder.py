@@ -18,7 +18,13 @@ import pellmell as pm
 from pellmell_lab.runs.plan import Job, Plan
 from pellmell_lab.runs.work import Stretch
 
-_LIBRARIES = ("numpy", "numba", "scipy", "gymnasium", "minatar", "highway-env", "minigrid")
+_LIBRARIES = ("numpy", "numba", "scipy", "gymnasium", "pettingzoo")
+_SIMULATORS = ("minatar", "highway-env", "minigrid", "ale-py")
+_THEN = ", then "  # between the versions that a package has had during a run
+_OWN = {  # what a run writes in its folder
+    *("run.json", "results.json", "curves.csv", "curves.png", "report.html", "spec.toml"),
+    *("specs", "agents", "jobs", "log", "tensorboard", ".lock", ".joined"),
+}
 
 
 class Folder:
@@ -58,6 +64,13 @@ class Folder:
                 f"--out, or carry on with: pellmell resume {self.path}"
             )
 
+    def require_apart(self, log: Path) -> None:
+        """Refuse a log that would take the place of the folder, or of one of its own files."""
+        folder, log = self.path.resolve(), log.resolve()
+        inside = log.relative_to(folder).parts if log.is_relative_to(folder) else None
+        if inside is not None and (not inside or inside[0].lower() in _OWN):
+            raise pm.PellmellError(f"the run writes {log} itself: give the log another name")
+
     def write(self, name: str, data: bytes | str) -> None:
         path = self.path / name
         _make(path.parent)
@@ -80,13 +93,26 @@ class Folder:
             raise pm.PellmellError(f"{self.path / name} is damaged: {error}") from None
 
     def start(self, plan: Plan, registry: pm.Registry) -> None:
-        found = {name: d.version for name in _LIBRARIES for d in distributions(name=name)}
-        versions = {"python": platform.python_version(), **registry.versions, **found}
+        self._write_manifest(plan, _versions(registry))
+
+    def note_versions(self, registry: pm.Registry) -> list[str]:
+        """Record the packages whose versions have changed since the last start, and name them."""
+        plan, versions = self.manifest()
+        changed = {
+            name: f"{versions[name]}{_THEN}{version}"
+            for name, version in _versions(registry).items()
+            if str(versions.get(name, version)).rpartition(_THEN)[2] != version
+        }
+        if changed:
+            self._write_manifest(plan, versions | changed)
+        return [f"{name} {history}" for name, history in changed.items()]
+
+    def _write_manifest(self, plan: Plan, versions: dict[str, str]) -> None:
         manifest = {"format": pm.RUN_FORMAT, "plan": pm.unstructure(plan), "versions": versions}
         self.write("run.json", json.dumps(manifest, indent=1))
 
     def manifest(self) -> tuple[Plan, dict[str, str]]:
-        """The plan, and the versions of the packages that it started with."""
+        """The plan, and the versions of the packages that it has run under."""
         manifest = self._read_json("run.json")
         if manifest is None:
             raise pm.PellmellError(f"{self.path} is not a run folder: it has no run.json")
@@ -115,8 +141,8 @@ class Folder:
     def agent(self, job: Job) -> Path:
         return self.path / "agents" / f"{job.name}.npz"
 
-    def checkpoint(self, job: Job) -> bytes | None:
-        return self._read(f"agents/{job.name}.npz")
+    def checkpoint(self, job: Job) -> Path | None:
+        return self.agent(job) if self.agent(job).exists() else None
 
     def result(self, job: Job) -> dict[str, Any] | None:
         return self._read_json(f"jobs/{job.name}.json")
@@ -125,8 +151,11 @@ class Folder:
         """In this order, a stop between two files loses nothing: the stretch is redone."""
         if stretch.log:
             self.write(f"log/{job.seed:020}-{stretch.first_step:020}.part", stretch.log)
-        if stretch.checkpoint:
+        if isinstance(stretch.checkpoint, bytes):
             self.write(f"agents/{job.name}.npz", stretch.checkpoint)
+        elif stretch.checkpoint:
+            _make(self.agent(job).parent)
+            pm.write_state(self.agent(job), stretch.checkpoint)
         if stretch.result:
             self.write(f"jobs/{job.name}.json", json.dumps(stretch.result))
 
@@ -143,6 +172,12 @@ class Folder:
             )
         if parts:  # renamed first, so that a stop leaves all the parts or none
             shutil.rmtree((self.path / "log").rename(self.path / ".joined"))
+
+
+def _versions(registry: pm.Registry) -> dict[str, str]:
+    names = (*_LIBRARIES, *_SIMULATORS)
+    found = {name: package.version for name in names for package in distributions(name=name)}
+    return {"python": platform.python_version(), **registry.versions, **found}
 
 
 def _holds(path: Path, parts: list[Path]) -> bool:

@@ -28,6 +28,11 @@ class Entrant:
     varied: dict[str, Any] = attrs.Factory(dict)
     baseline: str | None = None
 
+    @property
+    def task(self) -> str:
+        """The same for entrants that can share baselines."""
+        return json.dumps([self.spec.get(key) for key in _TASK], default=str)
+
 
 class Job(NamedTuple):
     """One entrant on one seed. `number` counts the entrants from 1."""
@@ -57,7 +62,8 @@ class Plan:
     seeds: int = pm.option(1, "Seeds for each entrant.", at_least=1, at_most=MAX_JOBS)
     first_seed: int = pm.option(0, "The first of them.", at_least=0)
     record: str | None = pm.option(None, "Where the log of the steps goes.")
-    checkpoint_seconds: float = pm.option(30.0, "The time between checkpoints.", above=0)
+    checkpoint_seconds: float | None = pm.option(None, "The time between checkpoints.", above=0)
+    imports: tuple[str, ...] = pm.option((), "What it was started with, to remind the user.")
 
     def jobs(self) -> Iterator[Job]:
         for number, entrant in enumerate(self.entrants, 1):
@@ -112,19 +118,21 @@ def _blamed(label: str, error: pm.PellmellError) -> pm.PellmellError:
 
 
 def with_baselines(
-    entrants: Sequence[Entrant], wanted: Sequence[str] | None, registry: pm.Registry
+    entrants: Sequence[Entrant],
+    wanted: Sequence[str] | None,
+    registry: pm.Registry,
+    recorded: bool = False,
 ) -> tuple[Entrant, ...]:
     """Check that every variant can be built, and add the baselines of each distinct task."""
     tasks: dict[str, tuple[Entrant, list[str]]] = {}
     faults = []
     for entrant in entrants:
         try:
-            offered = _try_building(pm.structure(entrant.spec, pm.Spec), registry)
+            offered = _try_building(pm.structure(entrant.spec, pm.Spec), registry, recorded)
         except pm.PellmellError as error:
             faults.append(str(_blamed(entrant.label if entrant.varied else "", error)))
             continue
-        task = json.dumps([entrant.spec.get(key) for key in _TASK], default=str)
-        tasks.setdefault(task, (entrant, offered))
+        tasks.setdefault(entrant.task, (entrant, offered))
     if faults:
         raise pm.PellmellError("\n".join(faults))
     known = {*BASELINES, *(name for _, offered in tasks.values() for name in offered)}
@@ -139,7 +147,7 @@ def with_baselines(
     return (*entrants, *added)
 
 
-def _try_building(spec: pm.Spec, registry: pm.Registry) -> list[str]:
+def _try_building(spec: pm.Spec, registry: pm.Registry, recorded: bool) -> list[str]:
     """Returns the baselines that its environment allows."""
     evaluation_of(spec)
     schemas = []
@@ -150,5 +158,9 @@ def _try_building(spec: pm.Spec, registry: pm.Registry) -> list[str]:
             offered = ["random", "constant", *environment.baselines, *ceiling]
     for number, schema in enumerate(schemas[:-1], 1):
         schema.require_same(schemas[-1], f"teaching stage {number}", "the task")
+    if recorded and schemas[-1].frame:
+        raise pm.PellmellError(
+            "a log holds objects, and this task gives images: leave out --record"
+        )
     pm.Agent(schemas[-1], spec, registry=registry)
     return offered

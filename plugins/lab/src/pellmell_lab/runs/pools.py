@@ -1,38 +1,63 @@
-"""Where jobs run: in this process, in worker processes, or on a Dask cluster."""
+"""Where jobs run: in this process, or in worker processes."""
 
+import math
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from typing import Any
 
-from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 
-import pellmell as pm
-from pellmell_lab.runs.work import Order, Stretch, work
+from pellmell_lab.runs.folder import Folder
+from pellmell_lab.runs.work import News, Order, Stretch, Work
 
-Progress = Callable[[int], object]
+Listener = Callable[[News], object]
+_USUAL_SECONDS = 30.0  # between checkpoints
+_SAVING_SHARE = 0.05  # of a job's time, at most
+
+
+def drive(order: Order, folder: Folder, stretch: Callable[[float], Stretch]) -> Stretch:
+    """Run a job's stretches and keep each. Returns the last, which has a result or an error."""
+    seconds = order.seconds or _USUAL_SECONDS
+    while True:
+        done, started = stretch(seconds), time.monotonic()
+        folder.keep(order.job, done)
+        if done.result or done.error:
+            return done
+        if order.seconds is None:
+            saving = done.packing_seconds + time.monotonic() - started
+            seconds = max(_USUAL_SECONDS, saving / _SAVING_SHARE)
+        del done  # on a cluster it is a copy of the agent
+
+
+def _work_here(order: Order, folder: Folder, tell: Listener) -> Stretch:
+    """The worker shares the folder's disk, so a checkpoint goes there with no copy in between."""
+    if not order.keep:  # nothing could resume it
+        order = order._replace(seconds=math.inf)
+    with closing(Work(order, folder.checkpoint(order.job), tell)) as work:
+        return drive(order, folder, work.stretch)
 
 
 class Pool:
-    """Runs each stretch as it is submitted."""
+    """Runs each job as it is submitted."""
 
     slots = 1
 
-    def __init__(self, progress: Progress) -> None:
-        self.progress = progress
+    def __init__(self, folder: Folder, tell: Listener) -> None:
+        self.folder, self.tell = folder, tell
 
     def submit(self, order: Order) -> Future[Stretch]:
         future: Future[Stretch] = Future()
         with threadpool_limits(1):  # puts the caller's limits back
-            future.set_result(work(order, self.progress))
+            future.set_result(_work_here(order, self.folder, self.tell))
         return future
 
     def poll(self) -> None:
-        """Pass on the workers' progress."""
+        """Pass on the workers' news."""
 
     def close(self) -> None:
         """Stop all work."""
@@ -41,10 +66,12 @@ class Pool:
 class Processes(Pool):
     """Each worker has an executor of its own, so one that dies takes no other job with it."""
 
-    def __init__(self, progress: Progress, slots: int) -> None:
-        super().__init__(progress)
-        self.slots = slots
-        self._steps = loky.backend.get_context().SimpleQueue()
+    def __init__(self, folder: Folder, tell: Listener, slots: int) -> None:
+        from joblib.externals import loky  # late, since a run with one job has no use for it
+
+        super().__init__(folder, tell)
+        self.slots, self._loky = slots, loky
+        self._news = loky.backend.get_context().SimpleQueue()
         self._workers: dict[Any, Future[Stretch]] = {}
 
     def submit(self, order: Order) -> Future[Stretch]:
@@ -52,74 +79,48 @@ class Processes(Pool):
         if executor is not None and self._workers.pop(executor).exception():
             executor.shutdown(kill_workers=True)
             executor = None
-        executor = executor or loky.ProcessPoolExecutor(
-            1, initializer=_start_worker, initargs=(self._steps, os.getpid())
-        )
-        self._workers[executor] = executor.submit(_work_and_report, order)
+        with _deaf_to_interrupts():
+            executor = executor or self._loky.ProcessPoolExecutor(
+                1, initializer=_start_worker, initargs=(self._news, os.getpid())
+            )
+            self._workers[executor] = executor.submit(_work_and_report, order, self.folder)
         return self._workers[executor]
 
     def poll(self) -> None:
-        while not self._steps.empty():
-            self.progress(self._steps.get())
+        while not self._news.empty():
+            self.tell(self._news.get())
 
     def close(self) -> None:
         for executor, future in self._workers.items():
             executor.shutdown(kill_workers=not future.done())
 
 
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """A worker started meanwhile inherits the block, so Ctrl-C cannot catch it starting up."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 _reports: list[Any] = []  # in a worker, the queue to its parent
 
 
-def _start_worker(steps: Any, parent: int) -> None:
+def _start_worker(news: Any, parent: int) -> None:
     def leave_with_parent() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
+            time.sleep(0.1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent stops it
-    _reports.append(steps)
+    _reports.append(news)
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _work_and_report(order: Order) -> Stretch:
-    return work(order, _reports[0].put)
-
-
-class Cluster(Pool):
-    """Dask redoes the stretch of a worker that is lost."""
-
-    def __init__(self, progress: Progress, address: str, packages: Collection[str]) -> None:
-        super().__init__(progress)
-        try:
-            import distributed
-        except ImportError:
-            raise pm.PellmellError("--cluster needs a package: pip install distributed") from None
-        try:
-            self._client = distributed.Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise pm.PellmellError(f"cannot reach a scheduler at {address}: {error}") from None
-        self._executor = self._client.get_executor(pure=False)
-        self._check(sorted(packages))
-        self.poll()
-
-    def _check(self, packages: list[str]) -> None:
-        def missing() -> list[str]:  # sent by value: the worker may lack this package too
-            from importlib.metadata import distributions
-
-            return [name for name in packages if not any(distributions(name=name))]
-
-        lacking = {worker: names for worker, names in self._client.run(missing).items() if names}
-        if lacking:
-            self.close()
-            lines = [f"worker {worker} lacks {', '.join(n)}" for worker, n in lacking.items()]
-            raise pm.PellmellError("\n".join(lines))
-
-    def submit(self, order: Order) -> Future[Stretch]:
-        future: Future[Stretch] = self._executor.submit(work, order)
-        return future
-
-    def poll(self) -> None:
-        self.slots = 1 + sum(self._client.nthreads().values())
-
-    def close(self) -> None:
-        self._client.close()
+def _work_and_report(order: Order, folder: Folder) -> Stretch:
+    return _work_here(order, folder, _reports[0].put)

@@ -12,6 +12,9 @@ class Evaluation:
     discount: float | None = pm.option(
         None, "Discounts the score; unset, the learner's.", at_least=0, at_most=1
     )
+    during: float = pm.option(
+        0.1, "Steps that score frozen copies during training, for each of its own.", at_least=0
+    )
 
 
 @pm.options

@@ -1,5 +1,6 @@
 """What an environment's `readings` come to over some episodes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -15,7 +16,9 @@ def summarize_readings(episodes: Sequence[Readings]) -> dict[str, float]:
     series: defaultdict[str, list[list[float]]] = defaultdict(list)
     for episode in episodes:
         for name in dict.fromkeys(name for step in episode for name in step):
-            series[name].append([float(step[name]) for step in episode if name in step])
+            given = (float(step.get(name, math.nan)) for step in episode)
+            if values := list(filter(math.isfinite, given)):
+                series[name].append(values)
     metrics = {}
     for name, runs in series.items():
         metrics[name] = fmean(values[-1] for values in runs)

@@ -9,6 +9,8 @@ import attrs
 import numpy as np
 
 import pellmell as pm
+from pellmell_lab.runs.details import Details, FieldUse, pooled
+from pellmell_lab.runs.diagnosis import warnings_for
 from pellmell_lab.runs.dispatch import Failure
 from pellmell_lab.runs.plan import Entrant, Plan
 from pellmell_lab.runs.statistics import Summary, summarize
@@ -28,15 +30,35 @@ class Row:
     differences: dict[str, Summary] = attrs.field(repr=False)  # from the first variant, by seed
     cpu_seconds: dict[str, float]  # a seed's mean
     counts: dict[str, int]  # over all seeds
-    curves: pm.Array = attrs.field(
-        repr=False
-    )  # (seeds, points, [reward, steps, returns, episodes])
+    curves: pm.Array = attrs.field(repr=False)  # (seeds, points, the columns of `ledger`)
     failures: list[Failure]
+    details: list[Details] = attrs.field(repr=False)  # by seed
+    warnings: list[str] = attrs.Factory(list)  # why it did not learn, each with a remedy
+    remarks: list[str] = attrs.Factory(list)
+
+    @property
+    def fields(self) -> tuple[FieldUse, ...]:
+        return pooled(details.fields for details in self.details)
+
+    @property
+    def findings(self) -> list[str]:
+        """What the agents found out. A sentence that not all of them share names its seeds."""
+        seeds: dict[str, list[str]] = {}
+        for seed, details in zip(self.seeds, self.details, strict=True):
+            for sentence in dict.fromkeys(details.findings):
+                seeds.setdefault(sentence, []).append(str(seed))
+        return [
+            sentence if len(own) == len(self.seeds) else f"{sentence} (seed {', '.join(own)})"
+            for sentence, own in seeds.items()
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("label", "varied", "seeds", "cpu_seconds", "counts", "spec")
+        said = ("warnings", "remarks", "findings")
         return {
-            **{name: getattr(self, name) for name in plain},
+            **{name: getattr(self, name) for name in (*plain, *said)},
+            "fields": pm.unstructure(self.fields),
+            "frozen_curves": [details.probes for details in self.details],
             "metrics": {name: summary._asdict() for name, summary in self.metrics.items()},
             "differences": {name: summary._asdict() for name, summary in self.differences.items()},
             "failures": [failure._asdict() for failure in self.failures],
@@ -89,6 +111,12 @@ def collect(
         compared = finished[0] if number > 1 and not entrant.baseline else {}
         rows.append(_row(entrant, own, compared, sorted(failures.get(number, []))))
     variants = [row for row in rows if not row.baseline]
+    by_task: dict[str, dict[str, Row]] = {}
+    for entrant, row in zip(plan.entrants, rows, strict=True):
+        if entrant.baseline:
+            by_task.setdefault(entrant.task, {})[entrant.baseline] = row
+    for entrant, row in zip(plan.entrants, variants, strict=False):
+        row.warnings.extend(warnings_for(row, by_task.get(entrant.task, {})))
     return Results(plan, variants, rows[len(variants) :], folder)
 
 
@@ -116,4 +144,5 @@ def _row(entrant: Entrant, own: BySeed, compared: BySeed, failures: list[Failure
         dict(counts),
         np.array([result["curve"] for result in own.values() if "curve" in result]),
         failures,
+        [pm.structure(result.get("details", {}), Details, "details") for result in own.values()],
     )

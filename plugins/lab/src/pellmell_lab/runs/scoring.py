@@ -1,128 +1,110 @@
-"""Scoring a policy, and the trivial policies that an agent is set beside."""
+"""Playing episodes that training never meets, and what they come to."""
 
-import math
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from statistics import fmean
 
 import attrs
 import numpy as np
 
 import pellmell as pm
-from pellmell_lab.runs.protocol import evaluation_of
+from pellmell_lab.runs.protocol import Evaluation, evaluation_of
 from pellmell_lab.runs.readings import summarize_readings
 
-_BASELINE_STEPS = 5_000
-_CONSTANTS = 32
-
-
-class Policy(Protocol):
-    def begin(self, scene: pm.Scene, /) -> None: ...
-    def act(self) -> pm.Action: ...
-    def observe(self, scene: pm.Scene, reward: Any, ended: bool, cut: bool, /) -> None: ...
+_VALUED_EPISODES, _VALUED_STEPS = 10, 1_000  # in which predictions are kept
+_VALUE_PAIRS = 200
+_MOST_GUESSED = 0.2  # of a realised value, where the episode was cut and the rest is predicted
 
 
 @attrs.define
-class Blind:
-    """A policy that sees nothing of a scene but its mask."""
+class Played:
+    """One episode, step by step."""
 
-    choose: Callable[[pm.Array | None], pm.Action]
-    mask: pm.Array | None = None
-
-    def begin(self, scene: pm.Scene) -> None:
-        self.mask = scene.mask
-
-    def act(self) -> pm.Action:
-        return self.choose(self.mask)
-
-    def observe(self, scene: pm.Scene, *outcome: object) -> None:
-        self.mask = scene.mask
+    rewards: list[float] = attrs.Factory(list)
+    actions: list[pm.Action] = attrs.Factory(list)
+    readings: list[Mapping[str, float]] = attrs.Factory(list)
+    values: list[float] = attrs.Factory(list)  # the best in each scene after the first
+    terminated: bool = False
 
 
-def episode_seeds(seed: int, stream: str) -> Iterator[int]:
+def episode_seeds(seed: int, stream: str) -> Callable[[], int]:
     """Training's are below 2^30, as in `pellmell.train`, and all others are above."""
-    rng = pm.generator(seed, stream)
-    while True:
-        yield int(rng.integers(2**30)) + (stream != "episodes") * 2**30
+    rng, offset = pm.generator(seed, stream), (stream != "episodes") * 2**30
+    return lambda: int(rng.integers(2**30)) + offset
+
+
+def play(
+    policy: pm.Policy,
+    environment: pm.Environment,
+    sizes: Evaluation,
+    next_seed: Callable[[], int],
+    valued: bool = False,
+) -> list[Played]:
+    """With `valued`, the policy is an agent whose predictions are kept."""
+    loop = pm.Loop(policy, environment, next_seed, sizes.max_steps)
+    played: defaultdict[int, Played] = defaultdict(Played)
+    while loop.begun < sizes.episodes or loop.live:
+        for episode in loop.step():
+            own = played[episode.number]
+            own.rewards.append(episode.reward)
+            own.actions.append(episode.action)
+            own.terminated = bool(episode.outcome[2])
+            if readings := environment.readings_of(episode.key):
+                own.readings.append({**readings})
+            wanted = valued and episode.number < _VALUED_EPISODES and episode.steps <= _VALUED_STEPS
+            if wanted and not own.terminated:
+                own.values.append(float(loop.policies[episode.seat].values().max()))
+    return [played[number] for number in range(sizes.episodes)]
+
+
+def metrics_of(played: Sequence[Played], spec: pm.Spec, episodic: bool) -> dict[str, float]:
+    if not played:
+        return {}
+    evaluation = evaluation_of(spec)
+    discount = spec.discount if evaluation.discount is None else evaluation.discount
+    total, steps = sum(sum(one.rewards) for one in played), sum(len(one.rewards) for one in played)
+    metrics = {"reward_per_step": total / steps}
+    if episodic:
+        metrics |= {
+            "return": total / len(played),
+            "discounted_return": fmean(_to_go(one.rewards, discount)[0] for one in played),
+            "length": steps / len(played),
+            "terminated": fmean(one.terminated for one in played),
+        }
+    return summarize_readings([one.readings for one in played]) | metrics
+
+
+def scores(played: Sequence[Played], episodic: bool) -> list[float]:
+    """Each episode's return or, in an endless task, its reward per step."""
+    return [sum(one.rewards) / (1 if episodic else len(one.rewards)) for one in played]
+
+
+def standard_error(values: Sequence[float]) -> float:
+    return float(np.std(values, ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
+
+
+def _to_go(rewards: Sequence[float], discount: float, last: float = 0.0) -> list[float]:
+    """The discounted return from each step, where what follows the last is worth `last`."""
+    backwards = accumulate(reversed(rewards), lambda later, r: r + discount * later, initial=last)
+    return list(backwards)[:0:-1]
+
+
+def value_pairs(played: Sequence[Played], discount: float) -> tuple[tuple[float, float], ...]:
+    """An even sample of predicted values, each with the discounted return that followed."""
+    pairs = []
+    for one in (one for one in played if one.values):
+        whole = one.terminated or len(one.values) < len(one.rewards)
+        realised = _to_go(one.rewards[1:], discount, 0.0 if whole else one.values[-1])
+        for step, pair in enumerate(zip(one.values, realised, strict=False)):
+            if one.terminated or discount ** (len(realised) - step) < _MOST_GUESSED:
+                pairs.append(pair)
+    return tuple(pairs[:: len(pairs) // _VALUE_PAIRS + 1])
 
 
 def score(
-    policy: Policy, environment: pm.Environment, spec: pm.Spec, seed: int
+    policy: pm.Policy, environment: pm.Environment, spec: pm.Spec, seed: int
 ) -> dict[str, float]:
     """A policy's metrics on the spec's evaluation episodes, which training never meets."""
-    return _play(policy, environment, spec, episode_seeds(seed, "evaluation"))
-
-
-def _play(
-    policy: Policy, environment: pm.Environment, spec: pm.Spec, seeds: Iterator[int]
-) -> dict[str, float]:
-    evaluation = evaluation_of(spec)
-    if not evaluation.episodes:
-        return {}
-    discount = spec.discount if evaluation.discount is None else evaluation.discount
-    total = discounted = 0.0
-    steps = terminations = 0
-    readings: list[list[dict[str, float]]] = []
-    for _ in range(evaluation.episodes):
-        policy.begin(environment.reset(next(seeds)))
-        readings.append([])
-        for step in range(evaluation.max_steps):
-            scene, rewards, terminated, truncated = environment.step(policy.act())
-            policy.observe(scene, rewards, terminated, truncated)
-            reward = rewards if isinstance(rewards, float) else float(np.sum(rewards))
-            total, discounted = total + reward, discounted + discount**step * reward
-            steps, terminations = steps + 1, terminations + bool(terminated)
-            readings[-1].append({**environment.readings()})
-            if terminated or truncated:
-                break
-    metrics = {"reward_per_step": total / steps}
-    if "episodic" in environment.offers:
-        sums = {"return": total, "discounted_return": discounted, "length": steps}
-        sums["terminated"] = terminations
-        metrics |= {name: value / evaluation.episodes for name, value in sums.items()}
-    return summarize_readings(readings) | metrics
-
-
-def score_baseline(
-    name: str, environment: pm.Environment, spec: pm.Spec, seed: int, *, tested: bool
-) -> dict[str, float]:
-    """Its metrics where the agent is `tested`, or else where the agent trains."""
-    stream, schema, rng = "evaluation", environment.schema, pm.generator(seed, "baseline")
-    if not tested:
-        steps = min(spec.steps, _BASELINE_STEPS)
-        longest = spec.episode_steps or steps
-        sizes = {"episodes": math.ceil(steps / longest), "max_steps": longest}
-        stream, spec = "episodes", _resized(spec, **sizes)
-    if name == "constant":
-        policy = _best_constant(environment, spec, seed, "constants" if tested else stream)
-    elif name == "ceiling":
-        policy = Blind(lambda mask: environment.reference())
-    elif name == "random":
-        policy = Blind(lambda mask: schema.random_action(rng, mask))
-    else:
-        policy = Blind(lambda mask: environment.baseline(name))
-    return _play(policy, environment, spec, episode_seeds(seed, stream))
-
-
-def _best_constant(environment: pm.Environment, spec: pm.Spec, seed: int, stream: str) -> Blind:
-    """Chosen on a few short episodes."""
-    schema, evaluation = environment.schema, evaluation_of(spec)
-    trial = _resized(spec, min(evaluation.episodes, 4), min(evaluation.max_steps, 500))
-    actions = list(schema.action_grid(3)) if len(schema.action_fields) < 7 else []
-    actions = actions or list(pm.bounds(schema.action_fields))
-
-    def constant(action: pm.Array) -> Blind:
-        if action.ndim:
-            return Blind(lambda mask: action.copy())
-        # Where its action is masked, it takes the first legal one.
-        return Blind(lambda mask: int(action if mask is None or mask[action] else np.argmax(mask)))
-
-    def worth(policy: Blind) -> float:
-        metrics = _play(policy, environment, trial, episode_seeds(seed, stream))
-        return metrics.get("return", metrics["reward_per_step"])
-
-    return max(map(constant, actions[:: math.ceil(len(actions) / _CONSTANTS)]), key=worth)
-
-
-def _resized(spec: pm.Spec, episodes: int, max_steps: int) -> pm.Spec:
-    evaluation = spec.evaluation | {"episodes": episodes, "max_steps": max_steps}
-    return attrs.evolve(spec, evaluation=evaluation)
+    played = play(policy, environment, evaluation_of(spec), episode_seeds(seed, "evaluation"))
+    return metrics_of(played, spec, "episodic" in environment.offers)

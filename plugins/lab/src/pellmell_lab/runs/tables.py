@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pellmell_lab.runs.results import Results, Row
 
 _FIRST = ("return", "reward_per_step")
+_MOST_FINDINGS = 12
 _COUNTS = {
     "clipped": "values lay outside their field's bounds and were clipped",
     "dropped_rewards": "rewards had no object to go to and were dropped",
@@ -24,6 +25,8 @@ class Table(NamedTuple):
 def metric_names(results: Results) -> list[str]:
     """The headline metric comes first."""
     names = dict.fromkeys(name for row in results.variants for name in row.metrics)
+    if "return" in names:  # which already scores the frozen policy
+        names.pop("frozen_per_step", None)
     return list(dict.fromkeys([*(name for name in _FIRST if name in names), *names]))
 
 
@@ -78,13 +81,30 @@ def _ranged(centre: float, bounds: tuple[float, float]) -> str:
     return f"{_number(centre)} [{_number(bounds[0])}, {_number(bounds[1])}]"
 
 
+def _said_by(results: Results, row: Row, sentences: Iterable[str]) -> Iterator[str]:
+    several = len(results.variants) > 1 or row.baseline
+    return (f"{row.label}: {sentence}" if several else sentence for sentence in sentences)
+
+
+def warnings(results: Results) -> list[str]:
+    return [line for row in results.variants for line in _said_by(results, row, row.warnings)]
+
+
 def notes(results: Results) -> Iterator[str]:
+    """What is worth knowing, but no sign of trouble by itself."""
     for row in results.rows:
-        for name, count in row.counts.items():
-            if count:
-                yield f"{row.label}: {count:,} {_COUNTS.get(name, name)}."
+        sentences = [*row.remarks, *row.findings[:_MOST_FINDINGS], *_counted(row)]
         if row.failures:
-            yield f"{row.label}: {len(row.failures)} of {results.plan.seeds} seeds failed."
+            sentences.append(f"{len(row.failures)} of {results.plan.seeds} seeds failed.")
+        yield from _said_by(results, row, sentences)
+
+
+def _counted(row: Row) -> Iterator[str]:
+    clipped = [f"{f.clipped / f.seen:.2%} of {f.name}" for f in row.fields if f.clipped]
+    for name, count in row.counts.items():
+        if count and name != "full_rows":
+            which = f": {', '.join(clipped)}" if name == "clipped" and clipped else ""
+            yield f"{count:,} {_COUNTS.get(name, name)}{which}."
 
 
 def as_text(results: Results) -> str:
@@ -96,4 +116,5 @@ def as_text(results: Results) -> str:
             for first, *rest in (header, *rows)
         ]
         blocks.append("\n".join(lines))
-    return "\n\n".join(filter(None, [*blocks, "\n".join(notes(results))]))
+    warned = "\n".join(f"Warning: {sentence}" for sentence in warnings(results))
+    return "\n\n".join(filter(None, [*blocks, "\n".join(notes(results)), warned]))

@@ -1,112 +1,200 @@
-"""What a worker does: one stretch of one job. It reads and writes no file.
+"""What a worker does: one job, a stretch at a time. It writes no file itself."""
 
-A checkpoint comes in and goes out as bytes, so the same code serves a cluster with no shared disk.
-"""
-
+import copy
 import functools
 import io
+import math
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 import pellmell as pm
-from pellmell_lab.data import log_format
+from pellmell_lab.imports import Import, with_imports
+from pellmell_lab.runs import scoring
+from pellmell_lab.runs.baselines import score_baseline
+from pellmell_lab.runs.details import Details, action_uses, count_actions
 from pellmell_lab.runs.plan import Job
-from pellmell_lab.runs.protocol import evaluation_of
-from pellmell_lab.runs.scoring import score, score_baseline
+from pellmell_lab.runs.protocol import Evaluation, evaluation_of
+from pellmell_lab.runs.recorder import Recorder
 from pellmell_lab.runs.training import Training
 
-_CHUNK_SECONDS = 0.1
+_CHUNK_SECONDS, _LONGEST_CHUNK = 0.1, 2048
 _MOST_LOGGED = 2**24  # characters in one stretch
-_EPISODES_PER_SEED = 10**9  # keeps the seeds' episodes apart in one log
+_ENDLESS_PIECES, _ENDLESS_SHARE = 4, 0.1  # of the frozen policy's final score in an endless task
 
 
 class Order(NamedTuple):
     job: Job
-    checkpoint: bytes | None
-    seconds: float
-    keep: bool  # the final checkpoint is wanted
+    keep: bool  # the agent and a report are wanted
+    seconds: float | None  # between checkpoints, if the user has said
     record: int | None  # the job's place in the log
-    local: list[pm.Entry]  # components that no installed package offers
-    counted: bool  # the checkpoint's steps are already in the progress
+    local: list[pm.Entry]  # components that no installed package or import offers
+    imports: tuple[Import, ...]
+
+
+class News(NamedTuple):
+    """How far a job has come, and what it has measured since its last news."""
+
+    job: str
+    steps: int
+    points: list[tuple[int, dict[str, float]]]
 
 
 class Stretch(NamedTuple):
-    """With neither a result nor an error, the job goes on from the checkpoint."""
+    """With neither a result nor an error, the job goes on."""
 
-    checkpoint: bytes | None = None
+    checkpoint: Mapping[str, Mapping[str, Any]] | bytes | None = None
     first_step: int = 0
     log: bytes = b""
     result: dict[str, Any] | None = None
     error: str | None = None
     users_fault: bool = False
+    packing_seconds: float = 0.0  # spent on the checkpoint so far
 
 
 @functools.cache
-def installed() -> list[pm.Entry]:
-    return pm.Registry().entries
+def installed(imports: tuple[Import, ...]) -> pm.Registry:
+    return with_imports(imports)
 
 
-def work(order: Order, progress: Callable[[int], object] = lambda steps: None) -> Stretch:
-    job, registry = order.job, pm.Registry(discover=False)
-    registry.entries = [*installed(), *order.local]
-    try:
-        spec = pm.load_spec(job.entrant.spec, registry=registry)  # imports the parts' libraries
-        threadpool_limits(1)  # more threads would change the last bits of a sum
-        if job.entrant.baseline:
-            with closing(pm.make_environment(spec, registry=registry)) as environment:
-                tested = "episodic" in environment.offers and evaluation_of(spec).episodes > 0
-                name = job.entrant.baseline
-                metrics = score_baseline(name, environment, spec, job.seed, tested=tested)
-            return Stretch(result={"metrics": metrics})
-        state = pm.read_state(io.BytesIO(order.checkpoint)) if order.checkpoint else None
-        training = Training(spec, job.seed, registry, state)
+class Work:
+    """A job that stays alive from one checkpoint to the next."""
+
+    def __init__(
+        self, order: Order, checkpoint: Path | bytes | None, tell: Callable[[News], object]
+    ) -> None:
+        self._order, self._checkpoint, self._tell = order, checkpoint, tell
+        self._training: Training | None = None
+        self._cleanup, self._chunk = ExitStack(), 1
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def stretch(self, seconds: float) -> Stretch:
+        """Work for about so long. A checkpoint's arrays are the agent's own, so save it at once."""
         try:
-            return _train(training, order, progress)
-        finally:
-            training.episode.environment.close()
-    except pm.PellmellError as error:
-        return Stretch(error=str(error), users_fault=True)
-    except (Exception, SystemExit):
-        return Stretch(error=traceback.format_exc(limit=-4))
+            if self._training is None:
+                spec, registry = self._prepare()
+                if self._order.job.entrant.baseline:
+                    return Stretch(result=_baseline(self._order.job, spec, registry))
+                self._training = self._start(spec, registry)
+            if self._training.steps == self._training.total:
+                return Stretch(result=_result(self._training, self._order))
+            return self._train(self._training, seconds)
+        except pm.PellmellError as error:
+            return Stretch(error=str(error), users_fault=True)
+        except (Exception, SystemExit):
+            return Stretch(error=traceback.format_exc(limit=-4))
+
+    def _prepare(self) -> tuple[pm.Spec, pm.Registry]:
+        registry = copy.copy(installed(self._order.imports))
+        registry.entries = [*registry.entries, *self._order.local]
+        spec = pm.load_spec(self._order.job.entrant.spec, registry=registry)
+        # Now that the parts' libraries are in: more threads would change the last bits of a sum.
+        threadpool_limits(1)
+        return spec, registry
+
+    def _start(self, spec: pm.Spec, registry: pm.Registry) -> Training:
+        order, given, self._checkpoint = self._order, self._checkpoint, None
+        place = io.BytesIO(given) if isinstance(given, bytes) else given
+        try:
+            training = Training(
+                spec, order.job.seed, registry, pm.read_state(place) if place else None
+            )
+        except KeyError as error:
+            if place is None:
+                raise
+            raise pm.PellmellError(f"the checkpoint lacks {error}") from None
+        self._cleanup.callback(training.close)
+        training.probing = order.keep and training.evaluation.episodes > 0
+        if order.record is not None:
+            first = not training.steps and not order.record
+            training.recorder = Recorder(training.agent.schema, order.record, with_header=first)
+        self._tell(News(order.job.name, training.steps, []))
+        return training
+
+    def _train(self, training: Training, seconds: float) -> Stretch:
+        first_step, recorder, started = training.steps, training.recorder, time.monotonic()
+        while training.steps < training.total:
+            self._advance(training)
+            elapsed = time.monotonic() - started
+            left = elapsed * (training.total - training.steps) / (training.steps - first_step)
+            nearly_done = self._order.seconds is None and left < seconds / 2
+            if (elapsed > seconds and not nearly_done) or (
+                recorder and recorder.size > _MOST_LOGGED
+            ):
+                break
+        wanted = self._order.keep or (seconds < math.inf and training.steps < training.total)
+        state = None
+        if wanted:
+            state = {**training.state(), "run": {"imports": [i.typed for i in self._order.imports]}}
+        return Stretch(state, first_step, recorder.take() if recorder else b"")
+
+    def _advance(self, training: Training) -> None:
+        started, before, probed = time.monotonic(), training.steps, len(training.probes.scores)
+        training.advance(self._chunk)
+        quick = time.monotonic() - started < _CHUNK_SECONDS
+        self._chunk = min(self._chunk * 2, _LONGEST_CHUNK) if quick else max(1, self._chunk // 2)
+        points = training.ledger.finished_points(before, training.steps)
+        points += [(step, {"frozen": score}) for step, score in training.probes.scores[probed:]]
+        self._tell(News(self._order.job.name, training.steps, points))
 
 
-def _train(training: Training, order: Order, progress: Callable[[int], object]) -> Stretch:
-    first_step, log = training.steps, list[str]()
-    if order.record is not None:
-        training.log, training.first_episode = log, order.record * _EPISODES_PER_SEED
-        if not first_step and not order.record:
-            log.append(log_format.header(training.agent.schema))
-    if not order.counted:
-        progress(first_step)
-    deadline, chunk = time.monotonic() + order.seconds, 1
-    while training.steps < training.total:
-        started, before = time.monotonic(), training.steps
-        training.advance(chunk, timed=before > first_step)  # the first step loads compiled code
-        progress(training.steps - before)
-        now = time.monotonic()
-        chunk = chunk * 2 if now - started < _CHUNK_SECONDS else max(1, chunk // 2)
-        chunk = min(chunk, 2048)
-        if now > deadline or sum(map(len, log)) > _MOST_LOGGED:
-            break
-    done, checkpoint = training.steps == training.total, io.BytesIO()
-    if order.keep or not done:
-        pm.write_state(checkpoint, training.state())
-    result = _result(training, order.job.seed) if done else None
-    return Stretch(checkpoint.getvalue() or None, first_step, "".join(log).encode(), result)
+def _baseline(job: Job, spec: pm.Spec, registry: pm.Registry) -> dict[str, Any]:
+    assert job.entrant.baseline
+    with closing(pm.make_environment(spec, registry=registry)) as environment:
+        tested = "episodic" in environment.offers and evaluation_of(spec).episodes > 0
+        return score_baseline(job.entrant.baseline, environment, spec, job.seed, tested=tested)
 
 
-def _result(training: Training, seed: int) -> dict[str, Any]:
-    metrics, environment = training.metrics(), training.episode.environment
-    if "episodic" in environment.offers:
-        metrics = score(training.agent.frozen(), environment, training.spec, seed) | metrics
+def _play_frozen(training: Training, order: Order, episodic: bool) -> list[scoring.Played]:
+    sizes = training.evaluation
+    if not episodic:  # its score is the training's, so a short look at the frozen policy will do
+        steps = math.ceil(_ENDLESS_SHARE * training.total / _ENDLESS_PIECES)
+        sizes = Evaluation(
+            episodes=min(sizes.episodes, _ENDLESS_PIECES), max_steps=min(sizes.max_steps, steps)
+        )
+    if not sizes.episodes:
+        return []
+    seeds = scoring.episode_seeds(order.job.seed, "evaluation")
+    return scoring.play(training.agent.frozen(), training.environment, sizes, seeds, order.keep)
+
+
+def _result(training: Training, order: Order) -> dict[str, Any]:
+    environment, ledger = training.environment, training.ledger
+    episodic = "episodic" in environment.offers
+    played = _play_frozen(training, order, episodic)
+    scores, frozen = (
+        scoring.scores(played, episodic),
+        scoring.metrics_of(played, training.spec, episodic),
+    )
+    actions = count_actions(
+        environment.schema, [action for one in played for action in one.actions]
+    )
+    details = Details(
+        findings=tuple(training.agent.findings()),
+        fields=training.fields(),
+        actions=action_uses(environment, np.array(ledger.late_actions or 0 * actions), actions),
+        rewards=tuple(ledger.rewards),
+        terminations=ledger.terminations,
+        full_rows=training.events["full_rows"] / (training.total + training.loop.begun),
+        error=scoring.standard_error(scores),
+        probes=(*training.probes.scores, *([(training.total, fmean(scores))] if scores else [])),
+        values=scoring.value_pairs(played, training.spec.discount),
+    )
+    if played:
+        frozen["frozen_per_step"] = frozen["reward_per_step"]
     return {
-        "metrics": metrics,
+        "metrics": frozen | training.metrics(),
         "cpu_seconds": training.seconds,
         "counts": training.counts(),
-        "curve": training.curve.tolist(),
+        "curve": ledger.curve.tolist(),
+        "details": pm.unstructure(details),
     }

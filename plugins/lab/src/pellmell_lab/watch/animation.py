@@ -37,7 +37,7 @@ def frames(agent: pm.Agent, environment: pm.Environment, count: int, seed: int) 
     policy, seeds, ended = agent.frozen(), episode_seeds(seed, "episodes"), True
     for _ in range(count):
         if ended:
-            policy.begin(environment.reset(next(seeds)))
+            policy.begin(environment.reset(seeds()))
         outcome = environment.step(policy.act())
         policy.observe(*outcome)
         ended = outcome[2] or outcome[3]

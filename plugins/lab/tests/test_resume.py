@@ -29,10 +29,15 @@ def outcome(results):
     return results.metrics, results.variants[0].curves.tolist(), results.variants[0].counts
 
 
-@pytest.mark.parametrize("task", [("maze", TAUGHT), ("cartpole",)], ids=["saved", "replayed"])
-@pytest.mark.parametrize("writes", [1, 8, 9])
+COPIES = {"environment": {"num_envs": 3}, "steps": 200}
+TASKS = {"saved": ("maze", SMALL, TAUGHT), "replayed": ("cartpole", SMALL)}
+TASKS["streams"] = ("cartpole", SMALL, COPIES)
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+@pytest.mark.parametrize("writes", [1, 10, 11])
 def test_after_a_full_disk(task, writes, tmp_path, monkeypatch):
-    whole = lab.run(*task, SMALL, record=tmp_path / "whole.csv", baselines=())
+    whole = lab.run(*task, record=tmp_path / "whole.csv", baselines=())
     count = itertools.count()
 
     def filling(_):
@@ -42,9 +47,10 @@ def test_after_a_full_disk(task, writes, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(pm.PellmellError, match="No space"):
         patch.setattr(os, "fsync", filling)
         places = {"out": tmp_path / "run", "record": tmp_path / "log.csv"}
-        lab.run(*task, SMALL, checkpoint_seconds=1e-9, baselines=(), **places)
+        lab.run(*task, checkpoint_seconds=1e-9, baselines=(), **places)
     assert outcome(lab.resume(tmp_path / "run")) == outcome(whole)
     assert (tmp_path / "log.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    assert len(lab.read_log(tmp_path / "log.csv").steps) == whole.variants[0].curves[..., 1].sum()
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])

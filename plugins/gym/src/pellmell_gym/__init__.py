@@ -12,8 +12,11 @@ __all__ = ["from_gymnasium", "to_gymnasium"]
 # Every run imports this package to find its presets, so Gymnasium is imported only on use.
 
 
-def from_gymnasium(env: "gymnasium.Env[Any, Any]", **options: Any) -> "pm.Environment":
-    """Wrap an environment object. The options are those of `pellmell show gym`."""
+def from_gymnasium(env: Any, **options: Any) -> "pm.Environment":
+    """Wrap an environment of Gymnasium, single or vector, or a parallel one of PettingZoo.
+
+    The options are those of `pellmell show gym`.
+    """
     from pellmell_gym.gym import Gym
 
     wrapped = Gym(pm.structure(options, Gym.Options, "environment"))

@@ -31,9 +31,12 @@ class RowOptions:
 @pm.options
 class GymOptions:
     id: str | None = pm.option(
-        None, "A registered Gymnasium id.", examples=("MountainCar-v0", "FrozenLake-v1")
+        None, "An id of Gymnasium or PettingZoo.", examples=("MountainCar-v0", "FrozenLake-v1")
     )
     kwargs: dict[str, Any] = pm.option({}, "Passed to gymnasium.make.")
+    num_envs: int | None = pm.option(
+        None, "Copies that run side by side, as streams on one learner.", at_least=1, at_most=1024
+    )
     keys: tuple[str, ...] = pm.option((), "The keys of a Dict observation to use; unset, all.")
     rows: tuple[RowOptions, ...] = pm.option(
         (), "Stretches of a flat vector to cut into objects. Each is a list of its own kind."

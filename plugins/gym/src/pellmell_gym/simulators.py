@@ -3,15 +3,18 @@
 An id selects among installed packages. It is never taken as a module to import.
 """
 
+import functools
 import importlib
+import importlib.util
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
+from gymnasium.vector import SyncVectorEnv
 
 import pellmell as pm
 from pellmell_gym import highway
@@ -20,6 +23,7 @@ from pellmell_gym.options import GymOptions
 
 _PACKAGES = {  # ids: the module that registers them, and its name for pip
     "MinAtar/": ("minatar", "minatar"),
+    "mpe/": ("mpe2", "mpe2"),
     "MiniGrid-|BabyAI-": ("minigrid", "minigrid"),
     "(highway|merge|roundabout|parking|intersection|racetrack|two-way|u-turn|exit|lane-keeping)-": (
         "highway_env",
@@ -30,18 +34,48 @@ _MINATAR_ACTIONS = ("stay", "left", "up", "right", "down", "fire")
 _UNSEEN_AND_EMPTY = (0, 1)  # MiniGrid's codes
 
 
-def make(id: str, kwargs: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
+def make(id: str, kwargs: Mapping[str, Any], copies: int | None) -> Any:
+    """An environment of Gymnasium's registry, or else of PettingZoo's parallel one."""
     if id not in gymnasium.registry:
         _register(id)
     # MinAtar imports the module of its `game`.
     if id.startswith("MinAtar/") and "game" in kwargs:
         raise pm.PellmellError("environment.kwargs.game: choose the game with environment.id")
     try:
-        return _make_one(id, {"disable_env_checker": True, **kwargs})
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
+        if id in gymnasium.registry:
+            return _make_gymnasium(id, dict(kwargs), copies)
+        return _make_pettingzoo(id, kwargs, copies)
+    except pm.PellmellError:
+        raise
+    except Exception as error:  # a simulator may refuse its arguments in any way
         raise pm.PellmellError(
             f"cannot make {id!r} with environment.kwargs: {type(error).__name__}: {error}"
-        ) from None
+        ) from error
+
+
+def _make_gymnasium(id: str, kwargs: dict[str, Any], copies: int | None) -> Any:
+    spec = gymnasium.registry[id]
+    if spec.vector_entry_point and (copies or not spec.entry_point):
+        return gymnasium.make_vec(id, copies or 1, **kwargs)
+    make_one = functools.partial(_make_one, id, {"disable_env_checker": True, **kwargs})
+    return SyncVectorEnv([make_one] * copies, autoreset_mode="SameStep") if copies else make_one()
+
+
+def _make_pettingzoo(id: str, kwargs: Mapping[str, Any], copies: int | None) -> Any:
+    zoo = importlib.import_module("pettingzoo") if importlib.util.find_spec("pettingzoo") else None
+    games = getattr(zoo, "parallel_registry", {})
+    if zoo is None or id not in games:
+        suggestion = pm.suggest(id, [*gymnasium.registry, *games])
+        raise pm.PellmellError(
+            f"environment.id: Gymnasium has no {id!r}, and nor has PettingZoo."
+            + (f" {suggestion}" if suggestion.endswith("?") else "")
+            + "\nIf it is your own, call gymnasium.register or pettingzoo.register in a file. "
+            "Name that file, or the package that registers the id, with --import FILE_OR_MODULE "
+            "(from Python: imports=[...])."
+        )
+    if copies:
+        raise pm.PellmellError("environment.num_envs is for Gymnasium, and not for PettingZoo")
+    return zoo.make("parallel", id, **kwargs)
 
 
 def _make_one(id: str, kwargs: dict[str, Any]) -> gymnasium.Env[Any, Any]:
@@ -68,21 +102,20 @@ def _register(id: str) -> None:
             if id not in gymnasium.registry and callable(register := point.load()):
                 with warnings.catch_warnings(action="ignore"):  # of ids that it registered before
                     register()
-    if id not in gymnasium.registry:
-        raise pm.PellmellError(
-            f"environment.id: Gymnasium has no {id!r}. {_nearest(id)}If it is your own, call "
-            "gymnasium.register in a file. If a package registers it, name that. Then add "
-            "--import FILE_OR_MODULE to the command, or imports=[...] to lab.run."
-        )
 
 
-def _nearest(id: str) -> str:
-    suggestion = pm.suggest(id, gymnasium.registry)
-    return f"{suggestion} " if suggestion.endswith("?") else ""
+def members(env: Any) -> Sequence[Any]:
+    """The copies of a vector environment, where they are in this process; or else the one."""
+    world = _world(env)
+    return world.envs if isinstance(world, SyncVectorEnv) else [env]
+
+
+def _world(env: Any) -> Any:
+    return getattr(env, "unwrapped", env)
 
 
 def _package_of(env: Any) -> set[str]:
-    return {cls.__module__.partition(".")[0] for cls in type(env.unwrapped).__mro__}
+    return {cls.__module__.partition(".")[0] for cls in type(_world(env)).__mro__}
 
 
 def completed(options: GymOptions, env: Any, space: gymnasium.Space[Any]) -> GymOptions:
@@ -100,7 +133,7 @@ def completed(options: GymOptions, env: Any, space: gymnasium.Space[Any]) -> Gym
 
 
 def action_names(env: Any) -> list[str]:
-    world, packages = env.unwrapped, _package_of(env)
+    world, packages = _world(env), _package_of(env)
     if "minatar" in packages:
         names = [_MINATAR_ACTIONS[action] for action in world.action_set]
     elif "minigrid" in packages:
@@ -114,5 +147,6 @@ def action_names(env: Any) -> list[str]:
 
 def forget_last_episode(env: Any) -> None:
     """MinAtar's sticky action survives a seeded reset."""
-    if type(env.unwrapped).__module__ == "minatar.gym":
-        env.unwrapped.game.last_action = 0
+    for world in map(_world, members(env)):
+        if type(world).__module__ == "minatar.gym":
+            world.game.last_action = 0

@@ -1,6 +1,7 @@
 """Writing a loop's steps as a log."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pellmell as pm
 from pellmell_lab.data import log_format
@@ -15,24 +16,26 @@ class Recorder:
         self._schema, self._border = schema, pm.Border(schema)
         self._first_episode = place * _EPISODES_PER_SEED
         self._lines = [log_format.header(schema)] if with_header else []
-        self._scenes: list[pm.Scene] = []
+        self._scenes: dict[pm.Episode, pm.Scene] = {}
         self.size = 0  # in characters
 
     def before(self, episodes: Sequence[pm.Episode]) -> None:
         """An environment may write its next scenes over these, so they are copied."""
-        self._scenes = [self._border.plain(episode.scene) for episode in episodes]
+        self._scenes = {episode: self._border.plain(episode.scene) for episode in episodes}
 
     def after(self, moved: Sequence[pm.Episode], last: bool) -> None:
-        for episode, scene in zip(moved, self._scenes, strict=False):
-            number, step = self._first_episode + episode.number, episode.steps
-            _, reward, terminated, truncated = episode.outcome
-            outcome = episode.action, reward, terminated, truncated
-            lines = log_format.rows(self._schema, number, step - 1, scene, *outcome)
-            if episode.ended or last:
-                final = self._border.plain(episode.scene)
-                lines += log_format.rows(self._schema, number, step, final)
-            self._lines.append(lines)
-            self.size += len(lines)
+        """After the `last` step, every episode gets its final scene."""
+        for episode in moved:
+            outcome = episode.action, *episode.outcome[1:]
+            self._write(episode, episode.steps - 1, self._scenes[episode], *outcome)
+        for episode in self._scenes:
+            if episode.ended or (last and episode.steps):
+                self._write(episode, episode.steps, self._border.plain(episode.scene))
+
+    def _write(self, episode: pm.Episode, *step: Any) -> None:
+        lines = log_format.rows(self._schema, self._first_episode + episode.number, *step)
+        self._lines.append(lines)
+        self.size += len(lines)
 
     def take(self) -> bytes:
         """What has been written since the last call."""

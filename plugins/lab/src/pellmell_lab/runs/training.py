@@ -120,7 +120,7 @@ class Training:
             if steps > audited:
                 self._audit(moved)
             if recorder:
-                recorder.after(moved, last=steps == self.total)
+                recorder.after(moved, last=steps == end)
             if until_idle and loop.idle:
                 break
         self._bill(in_loop, *started)

@@ -89,3 +89,26 @@ def test_ctrl_c_during_start_up_gives_no_traceback(module, tmp_path):
     press = "lambda event, names: event == 'import' and names[0] == %r and signal.raise_signal(2)"
     source = f"import signal, sys; sys.addaudithook({press % module}); {CLI}"
     assert python(tmp_path, source, "run", "maze").stderr == "pellmell: interrupted\n"
+
+
+DEPLOYED = """
+import sys
+for name in ("pellmell_lab", "pellmell_gym", "pellmell_worlds", "gymnasium", "matplotlib"):
+    sys.modules[name] = None
+import numba.core.event, numpy as np, pellmell as pm
+policy, rng = pm.load("policy.npz"), np.random.default_rng(0)
+with numba.core.event.install_recorder("numba:compile") as compiling:
+    policy.begin(pm.Scene())
+    for count in rng.integers(0, 30, 200):
+        policy.act(), policy.explain()
+        policy.observe(pm.Scene(rng.integers([-9, -9, 0], [9, 9, 2], (count, 3))))
+print(len(compiling.buffer))
+"""
+
+
+def test_a_frozen_policy_runs_on_its_learners_plugins_alone_and_never_compiles(tmp_path):
+    maze = pm.make_environment("maze")
+    pm.train(agent := pm.Agent(maze.schema, "maze"), maze, 300)
+    agent.frozen().save(tmp_path / "policy.npz")
+    done = python(tmp_path, DEPLOYED)
+    assert done.stdout == "0\n", done.stderr

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import pellmell as pm
 import pellmell_lab as lab
@@ -150,16 +149,6 @@ def test_eval_scores_in_a_changed_world_and_leaves_the_agent(cli):
     assert Path("run/agents/variant1-seed0.npz").read_bytes() == saved
     assert "differ in objects field" in cli("eval run nyd", status=2)
     assert "keeps its matcher" in cli("eval run planner", status=2)
-
-
-def test_watch_draws_a_gif_or_the_values(cli):
-    cli(f"run {QUICK} --out maze")
-    cli("watch maze --steps 3")
-    assert Image.open("watch.gif").n_frames == 3
-    assert "this task has 3" in cli("watch maze --out a.png", status=2)
-    cli("run mountain-car-bayes --steps 120 --set evaluation.episodes=1 --baselines none --out car")
-    cli("watch car")
-    assert Image.open("values.png").width == 1200
 
 
 def test_list_and_show(cli):

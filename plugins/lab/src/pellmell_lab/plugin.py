@@ -35,6 +35,7 @@ def pellmell_observers() -> pm.Lazy:
     return {
         "progress": "pellmell_lab.report.progress:ProgressBar",
         "report": "pellmell_lab.report.files:Report",
+        "tensorboard": "pellmell_lab.report.tensorboard:TensorBoard",
     }
 
 

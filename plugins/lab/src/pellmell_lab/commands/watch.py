@@ -1,12 +1,14 @@
 """`pellmell watch`: draw what a saved agent sees and does."""
 
 import argparse
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import pellmell as pm
 from pellmell_lab.commands._shared import add_imports, add_settings, note, registry_of
 from pellmell_lab.outputs import check_output, free_name
+from pellmell_lab.runs.details import action_names
 from pellmell_lab.runs.evaluation import open_agent, task_for
 from pellmell_lab.settings import parse_settings
 from pellmell_lab.watch.animation import animate
@@ -27,8 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     registry = registry_of(arguments)
     saved = open_agent(arguments.agent, registry)
-    agent = saved.agent
-    moving = len(agent.schema.columns("position")) and len(agent.schema.objects) > 2
+    agent, schema = saved.agent, saved.agent.schema
+    mappable = len(schema.objects) + len(schema.context) <= 2 and not schema.frame
+    moving = not mappable and (agent.spec.environment or arguments.specs)
     out = Path(arguments.out or free_name(Path("watch.gif" if moving else "values.png")))
     check_output(out, arguments.agent)
     if out.suffix.lower() == ".gif":
@@ -37,5 +40,14 @@ def run(arguments: argparse.Namespace) -> None:
         with closing(pm.make_environment(spec, registry=registry)) as environment:
             animate(agent, environment, out, arguments.steps, seed)
     else:
-        plot_values(agent, out)
+        plot_values(agent, out, saved.fields, _action_names(agent, registry))
     note(f"Wrote {out}.")
+
+
+def _action_names(agent: pm.Agent, registry: pm.Registry) -> Sequence[str]:
+    """Values can be drawn where the agent's environment is not to be had."""
+    try:
+        with closing(pm.make_environment(agent.spec, registry=registry)) as environment:
+            return action_names(environment)
+    except pm.PellmellError:
+        return [str(action) for action in range(agent.schema.action_count)]

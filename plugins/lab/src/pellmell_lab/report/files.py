@@ -4,12 +4,13 @@ import base64
 import json
 from collections.abc import Mapping
 
-import jinja2
 import tomli_w
 
 from pellmell_lab.runs import tables
 from pellmell_lab.runs.observers import Observer
 from pellmell_lab.runs.results import Results
+
+_MOST_EXPLAINED = 6  # variants
 
 
 class Report(Observer):
@@ -22,16 +23,28 @@ class Report(Observer):
 
 
 def report_files(results: Results, versions: Mapping[str, str]) -> dict[str, bytes | str]:
-    from pellmell_lab.report import curves  # late, since Matplotlib is slow to import
+    import jinja2  # late, since these are slow to import and not every run has a report
 
-    plot = curves.as_png(results)
+    from pellmell_lab.report import curves, diagnostics
+
+    plot, variants = (
+        curves.as_png(results),
+        zip(results.plan.entrants, results.variants, strict=False),
+    )
+    explained = [(row, entrant.task) for entrant, row in variants if row.seeds][:_MOST_EXPLAINED]
     jinja = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    jinja.filters |= {"base64": lambda data: base64.b64encode(data).decode(), "toml": tomli_w.dumps}
     page = jinja.get_template("report.html").render(
         results=results,
         tables=tables.tables(results),
+        warnings=tables.warnings(results),
         notes=list(tables.notes(results)),
-        plot=base64.b64encode(plot).decode(),
-        toml=tomli_w.dumps,
+        plot=plot,
+        metric=curves.metric_of(results).replace("_", " "),
+        explained=[
+            (row.label, diagnostics.as_png(row, results.baselines_of(task)), tables.fields(row))
+            for row, task in explained
+        ],
         versions=versions,
     )
     return {

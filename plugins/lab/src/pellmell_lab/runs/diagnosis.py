@@ -66,10 +66,11 @@ def _no_better(row: Row, baselines: Mapping[str, Row]) -> Iterator[str]:
     for name, rival in (("constant", "a constant action"), ("random", "a random policy")):
         other = _scored(baselines[name], metric) if name in baselines else None
         if own and other and not own.beats(other):
+            chance = ", which may be chance" * (own.mean > other.mean)
             yield (
                 f"The agent is no better than {rival}: {_words(metric)} {own.mean:.3g} against "
-                f"{other.mean:.3g}. Train for more steps, check that the fields show what the "
-                "choice depends on, and set the discount to reach from an action to its reward."
+                f"{other.mean:.3g}{chance}. Train for more steps, check that the fields show what "
+                "the choice depends on, and raise the discount if rewards come long after it."
             )
             return
 

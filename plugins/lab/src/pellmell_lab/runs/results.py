@@ -1,5 +1,6 @@
 """The results of a run or a comparison."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -86,6 +87,15 @@ class Results:
     def failures(self) -> list[tuple[str, Failure]]:
         return [(row.label, failure) for row in self.rows for failure in row.failures]
 
+    def baselines_of(self, task: str) -> list[Row]:
+        """The baselines on an entrant's `task`."""
+        rows = zip(self._tasks[len(self.variants) :], self.baselines, strict=True)
+        return [row for own, row in rows if own == task]
+
+    @functools.cached_property
+    def _tasks(self) -> list[str]:
+        return [entrant.task for entrant in self.plan.entrants]
+
     def to_dict(self) -> dict[str, Any]:
         variants = [row.to_dict() for row in self.variants]
         baselines = {row.label: row.to_dict()["metrics"] for row in self.baselines}
@@ -111,13 +121,11 @@ def collect(
         compared = finished[0] if number > 1 and not entrant.baseline else {}
         rows.append(_row(entrant, own, compared, sorted(failures.get(number, []))))
     variants = [row for row in rows if not row.baseline]
-    by_task: dict[str, dict[str, Row]] = {}
-    for entrant, row in zip(plan.entrants, rows, strict=True):
-        if entrant.baseline:
-            by_task.setdefault(entrant.task, {})[entrant.baseline] = row
+    results = Results(plan, variants, rows[len(variants) :], folder)
     for entrant, row in zip(plan.entrants, variants, strict=False):
-        row.warnings.extend(warnings_for(row, by_task.get(entrant.task, {})))
-    return Results(plan, variants, rows[len(variants) :], folder)
+        baselines = {str(other.baseline): other for other in results.baselines_of(entrant.task)}
+        row.warnings.extend(warnings_for(row, baselines))
+    return results
 
 
 def _row(entrant: Entrant, own: BySeed, compared: BySeed, failures: list[Failure]) -> Row:

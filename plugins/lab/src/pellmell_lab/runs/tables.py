@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,6 +65,27 @@ def _others(results: Results, names: Sequence[str]) -> Table:
     ]
     header = ["means", *names, *(f"{clock} CPU s" for clock in clocks)]
     return Table(header, [cells for cells in rows if any(cells[1:])])
+
+
+def fields(row: Row) -> Table:
+    """What was seen of each field, and what was clipped."""
+    rows = [
+        [
+            field.name,
+            field.group,
+            _stretch(field.low, field.high)
+            if field.low > -math.inf or field.high < math.inf
+            else "none",
+            _stretch(field.least, field.most) if field.seen else "nothing",
+            f"{field.clipped / field.seen:.2%}" if field.clipped else "",
+        ]
+        for field in row.fields
+    ]
+    return Table(["field", "of", "bounds", "seen", "clipped"], rows)
+
+
+def _stretch(low: float, high: float) -> str:
+    return f"{_number(low)} to {_number(high)}"
 
 
 def _mean(row: Row, name: str) -> str:

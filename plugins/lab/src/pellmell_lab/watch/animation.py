@@ -1,69 +1,114 @@
-"""A GIF of an agent at work: its objects, their links, the reward and each object's part."""
+"""A GIF of a frozen agent at work."""
 
 import os
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from PIL import Image
 
 import pellmell as pm
+from pellmell_lab.runs.details import action_names
 from pellmell_lab.runs.scoring import episode_seeds
+from pellmell_lab.watch.gauges import ActionFields, ActionValues, Traces
+from pellmell_lab.watch.panel import Now, Panel
+from pellmell_lab.watch.scene import COLOURS, ScenePanel
 
 MAX_FRAMES = 1_000
-_MARKERS = "soD^vP<>Xh"
-_COLOURS = "RdBu"
+_MILLISECONDS = 350
+# Places in the figure: left, bottom, width and height.
+_MAIN, _MAIN_BESIDE_NAMES = (0.1, 0.11, 0.52, 0.81), (0.15, 0.11, 0.47, 0.81)
+_ACTIONS, _SCALE = (0.77, 0.58, 0.2, 0.34), (0.7, 0.08, 0.27, 0.03)
 
 
-class Frame(NamedTuple):
-    """A scene, the step that led to it, and the action that the agent takes next."""
+class Caption(Panel):
+    """The step, its reward and the action that comes next."""
 
-    objects: pm.Array
-    links: pm.Array  # (pairs, 2, fields): each object before and now
-    earners: pm.Array  # the objects that got the reward, where they are now or were last seen
-    reward: float
-    parts: pm.Array  # per object, how much more it values the action than its mean action
-    values: pm.Array
-    best: int
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._texts: list[str] = []
 
+    def record(self, now: Now) -> None:
+        action = now.action
+        name = (
+            self._names[action]
+            if isinstance(action, int)
+            else ", ".join(f"{v:.2g}" for v in action)
+        )
+        then = "the end" if now.step.terminated or now.step.truncated else f"next: {name[:24]}"
+        self._texts.append(f"step {len(self._texts) + 1}, reward {now.step.reward:+.3g}, {then}")
 
-def frames(agent: pm.Agent, environment: pm.Environment, count: int, seed: int) -> Iterator[Frame]:
-    policy, seeds, ended = agent.frozen(), episode_seeds(seed, "episodes"), True
-    for _ in range(count):
-        if ended:
-            policy.begin(environment.reset(seeds()))
-        outcome = environment.step(policy.act())
-        policy.observe(*outcome)
-        ended = outcome[2] or outcome[3]
-        assert policy.trace is not None
-        step = policy.trace.step
-        old, new, paired = step.before.scene.objects, step.after.scene.objects, step.successor >= 0
-        now = old.copy()
-        now[paired] = new[step.successor[paired]]
-        choices = policy.belief.choices(step.after)
-        q, values = policy.belief.shares(choices)[:-1], choices.values
-        best = int(values.argmax())
-        if agent.schema.action_count and not ended:
-            best = choices.actions.tolist().index(policy.act())
-        links = np.stack([old[paired], now[paired]], axis=1)
-        earners = now[_earners(policy, step)]
-        yield Frame(new, links, earners, step.reward, q[:, best] - q.mean(axis=1), values, best)
+    def draw(self, axes: Axes, frame: int) -> Iterator[Artist]:
+        yield axes.text(0, 1.025, self._texts[frame], transform=axes.transAxes, fontsize=10)
 
 
-def _earners(policy: pm.Agent, step: pm.Step) -> pm.Array:
-    """The old objects given a good share of the reward. A pooled reward is everyone's."""
-    attributor = policy.parts.attributor
-    if "per-object" not in attributor.offers:
-        return np.zeros(0, np.int64)
-    lessons = attributor.attribute(step, policy.belief)
-    given = np.abs(lessons.earned())
-    return np.flatnonzero(given[:-1] > given.max() / 3)
+def moments(agent: pm.Agent, environment: pm.Environment, seed: int) -> Iterator[Now]:
+    """Where an environment has several streams, those of the first."""
+    policy = agent.frozen()
+    loop = pm.Loop(policy, environment, episode_seeds(seed, "episodes"))
+    while True:
+        for episode in (episode for episode in loop.step() if episode.seat == 0):
+            assert policy.trace is not None
+            policy.values()  # takes the parts back from any other stream
+            step = policy.trace.step
+            choices = policy.belief.choices(step.after)
+            chosen = int(choices.values.argmax())
+            action = choices.action(chosen) if episode.ended else policy.act()
+            if isinstance(action, int):
+                chosen = choices.actions.tolist().index(action)
+            yield Now(policy, episode.scene, step, choices, chosen, action)
+
+
+def _lay_out(figure: Figure, agent: pm.Agent, names: Sequence[str]) -> list[tuple[Panel, Axes]]:
+    """The panels that suit a task, each with its axes."""
+    seen = agent.parts.matcher.schema
+    spatial = len(seen.columns("position", "attribute")) > 0
+    main = figure.add_axes(_MAIN if spatial else _MAIN_BESIDE_NAMES)
+    actions = ActionValues(names) if seen.action_count else ActionFields(seen.action_fields)
+    return [
+        (ScenePanel(seen) if spatial else Traces(seen.context), main),
+        (Caption(names), main),
+        (actions, figure.add_axes(_ACTIONS)),
+    ]
+
+
+def _add_key(figure: Figure, scene: ScenePanel) -> None:
+    entries = scene.key()
+    spacing: dict[str, Any] = {"columnspacing": 0.3, "handletextpad": 0.3, "handlelength": 1.2}
+    spacing["ncols"] = 1 + (len(entries) > 6)
+    figure.legend(
+        handles=entries, loc="center", bbox_to_anchor=(0.83, 0.35), frameon=False, **spacing
+    )
+    scale = figure.add_axes(_SCALE)
+    scale.imshow([np.linspace(0, 1, 16)], cmap=COLOURS, aspect="auto")
+    scale.set_xticks([1.5, 14], ["against", "for"])
+    scale.set_yticks([])
+    scale.set_title("its part in the action", fontsize=9)
+
+
+def _paint(figure: Figure, panels: list[tuple[Panel, Axes]], count: int) -> Iterator[Image.Image]:
+    """What never changes is drawn once, and each frame over a copy of that."""
+    canvas: Any = FigureCanvasAgg(figure)
+    for panel, axes in panels:
+        panel.prepare(axes)
+        axes.set_autoscale_on(False)
+        if isinstance(panel, ScenePanel):
+            _add_key(figure, panel)
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+    for frame in range(count):
+        canvas.restore_region(background)
+        for panel, axes in panels:
+            for artist in panel.draw(axes, frame):
+                axes.draw_artist(artist)
+                artist.remove()
+        pixels = np.asarray(canvas.buffer_rgba())[..., :3]
+        yield Image.fromarray(pixels).quantize(64, Image.Quantize.FASTOCTREE)
 
 
 def animate(
@@ -75,88 +120,13 @@ def animate(
 ) -> None:
     if not 1 <= count <= MAX_FRAMES:
         raise pm.PellmellError(f"steps must be from 1 to {MAX_FRAMES:,}, not {count:,}")
-    if "positions" not in agent.schema.offers:
-        raise pm.PellmellError("this task's objects have no positions to draw: try a .png")
     with rc_context({"text.parse_math": False, "font.size": 9}):
-        recorded = list(frames(agent, environment, count, seed))
-        painter = _Painter(agent.schema, recorded)
-        first, *rest = [painter.paint(*numbered) for numbered in enumerate(recorded, 1)]
+        figure = Figure(figsize=(6.8, 4.2), dpi=90)
+        panels = _lay_out(figure, agent, action_names(environment))
+        for _, now in zip(range(count), moments(agent, environment, seed), strict=False):
+            for panel, _axes in panels:
+                panel.record(now)
+        first, *rest = _paint(figure, panels, count)
     with pm.atomic_write(path) as file:
-        first.save(file, "GIF", save_all=True, append_images=rest, duration=350, loop=0)
-
-
-class _Painter:
-    def __init__(self, schema: pm.Schema, recorded: list[Frame]) -> None:
-        self.schema, self.columns = schema, schema.columns("position")[:2]
-        seen = self._places(np.concatenate([frame.objects for frame in recorded]))
-        seen = seen if len(seen) else np.zeros((1, 2))
-        margin = 0.07 * np.ptp(seen, axis=0) + (np.ptp(seen, axis=0) == 0)
-        self.limits = np.column_stack([seen.min(axis=0) - margin, seen.max(axis=0) + margin])
-        parts = np.abs(np.concatenate([frame.parts for frame in recorded]))
-        self.strongest = float(np.quantile(parts, 0.98)) if parts.any() else 1.0
-        self.widest = max(np.ptp(frame.values) for frame in recorded) or 1.0
-        self.figure = Figure(figsize=(6.4, 4.2), dpi=90)
-        self.canvas = FigureCanvasAgg(self.figure)
-        self.scene = self.figure.add_axes((0.09, 0.11, 0.54, 0.81))
-        self.bars = self.figure.add_axes((0.73, 0.66, 0.24, 0.26))
-        self._key()
-
-    def _places(self, objects: pm.Array) -> pm.Array:
-        places = objects[..., self.columns]
-        return places if len(self.columns) == 2 else np.concatenate([places, 0 * places], axis=-1)
-
-    def _kinds(self, objects: pm.Array) -> pm.Array:
-        kinds: pm.Array = objects[:, self.schema.columns("kind")].sum(axis=1).astype(int)
-        return kinds
-
-    def _key(self) -> None:
-        def mark(marker: str, label: str, colour: str = "0.2") -> Line2D:
-            return Line2D([], [], marker=marker, ls="", mfc="w", mec=colour, label=label)
-
-        handles = [
-            mark(_MARKERS[(int(field.low) + k) % len(_MARKERS)], name)
-            for field in self.schema.objects
-            if field.role == "kind"
-            for k, name in enumerate(field.labels or map(str, range(int(field.low), 99)))
-            if k < min(field.levels, len(_MARKERS))
-        ]
-        handles += [Line2D([], [], c="0.5", label="link"), mark("o", "got the reward", "orange")]
-        self.figure.legend(
-            handles=handles, loc="center", bbox_to_anchor=(0.83, 0.4), frameon=False,
-            ncols=1 + (len(handles) > 6), columnspacing=0.2, handletextpad=0.3, handlelength=1.2,
-        )  # fmt: skip
-        scale = self.figure.add_axes((0.70, 0.13, 0.27, 0.03))
-        scale.imshow([np.linspace(0, 1, 16)], cmap=_COLOURS, aspect="auto")
-        scale.set_xticks([1.5, 14], ["against", "for"])
-        scale.set_yticks([])
-        scale.set_title("its part in the action", fontsize=9)
-
-    def paint(self, number: int, frame: Frame) -> Image.Image:
-        self._objects(self.scene, frame)
-        self.scene.set_title(f"step {number}, reward {frame.reward:+.3g}")
-        self.bars.clear()
-        colours = ["tab:blue" if k == frame.best else "0.75" for k in range(len(frame.values))]
-        self.bars.bar(range(len(colours)), frame.values - frame.values.mean(), color=colours)
-        self.bars.set(ylim=(-self.widest, self.widest), yticks=[0], title="action values")
-        self.bars.set_yticklabels(["mean"])
-        self.bars.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        self.canvas.draw()  # type: ignore[no-untyped-call]
-        pixels = np.asarray(self.canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
-        return Image.fromarray(pixels).quantize(48, Image.Quantize.FASTOCTREE)
-
-    def _objects(self, axes: Axes, frame: Frame) -> None:
-        axes.clear()
-        names = [self.schema.objects[column].name for column in self.columns] + [""]
-        axes.set(xlim=self.limits[0], ylim=self.limits[1], xlabel=names[0], ylabel=names[1])
-        axes.plot(0, 0, "+", c="0.3", ms=12, scalex=False, scaley=False)
-        axes.add_collection(LineCollection(list(self._places(frame.links)), colors="0.5", zorder=1))
-        places, kinds = self._places(frame.objects), self._kinds(frame.objects)
-        for kind in np.unique(kinds):
-            x, y = places[kinds == kind].T
-            axes.scatter(
-                x, y, s=70, c=frame.parts[kinds == kind],
-                marker=_MARKERS[kind % len(_MARKERS)], edgecolors="0.2",
-                cmap=_COLOURS, vmin=-self.strongest, vmax=self.strongest,
-            )  # fmt: skip
-        x, y = self._places(frame.earners).T
-        axes.scatter(x, y, s=320, c="none", edgecolors="orange", lw=2)
+        timing = {"duration": _MILLISECONDS, "loop": 0}
+        first.save(file, "GIF", save_all=True, append_images=rest, optimize=False, **timing)

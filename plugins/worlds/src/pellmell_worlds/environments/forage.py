@@ -35,6 +35,7 @@ class Forage(pm.Environment):
 
     options: Options
     offers = ("resumable", "truth", "reference")
+    action_names = ("east", "north", "west", "south")
     remembers = ("objects", "identities", "earners", "arrived")
     objects: pm.Array
     identities: pm.Array

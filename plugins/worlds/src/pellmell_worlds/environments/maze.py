@@ -46,6 +46,7 @@ class Maze(pm.Environment):
 
     options: Options
     offers = ("resumable", "truth", "reference")
+    action_names = ("north", "south", "east", "west")
     remembers = ("things", "shown", "mouse", "eaten", "absent", "earner", "steps", "serial")
     shown: pm.Array  # per object of the scene, its row in `things`
 

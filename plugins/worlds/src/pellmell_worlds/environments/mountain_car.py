@@ -18,6 +18,7 @@ class MountainCar(pm.Environment):
     """
 
     offers = ("episodic", "resumable", "reference")
+    action_names = ("left", "coast", "right")
     remembers = ("position", "velocity")
 
     def setup(self) -> None:

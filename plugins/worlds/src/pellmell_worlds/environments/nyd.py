@@ -34,6 +34,7 @@ class NewYorkDriving(pm.Environment):
 
     options: Options
     offers = ("resumable", "truth", "reference")
+    action_names = ("stay", "left", "right")
     remembers = ("cars", "lane", "earners", "serial")
 
     def setup(self) -> None:

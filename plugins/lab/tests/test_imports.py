@@ -71,7 +71,7 @@ def test_without_it_the_error_says_how_to_bring_ones_own(cli):
     ("name", "source", "message"),
     [
         ("faulty.py", "\n1 / 0", "ZeroDivisionError: division by zero (line 2)"),
-        ("json.py", "", "rename the file"),
+        ("json.py", "import json; json.loads('')", "JSONDecodeError"),  # it hides no module
         ("undecorated.py", "def pellmell_fusions(): ...", "put @pellmell.hookimpl above it"),
         ("notes.txt/", "", "takes a .py file or a module's name"),
     ],

@@ -32,6 +32,8 @@ def outcome(results):
 COPIES = {"environment": {"num_envs": 3}, "steps": 200}
 TASKS = {"saved": ("maze", SMALL, TAUGHT), "replayed": ("cartpole", SMALL)}
 TASKS["streams"] = ("cartpole", SMALL, COPIES)
+CONTINUOUS = {"environment": {"name": "gym", "id": "Pendulum-v1"}, "evaluation": {"episodes": 1}}
+TASKS["continuous"] = ("bayes", CONTINUOUS, {"steps": 40})
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
@@ -83,7 +85,7 @@ def test_a_resumed_job_counts_its_earlier_steps_once(tmp_path, monkeypatch):
     folder, steps = shutil.copytree(FIXTURES / "run-1", tmp_path / "run"), []
     monkeypatch.setattr("tqdm.tqdm.update", lambda _, count: steps.append(count))
     earlier = pm.load(folder / "agents/variant1-seed1.npz").steps
-    lab.resume(folder, jobs=1)
+    lab.resume(folder, jobs=1, progress=True)
     assert (steps[0], sum(steps)) == (earlier, 40)
 
 

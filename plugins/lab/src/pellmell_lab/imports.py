@@ -51,20 +51,23 @@ class Import(NamedTuple):
             raise pm.PellmellError(f"cannot import {self.typed}: {self._explain(error)}") from None
 
     def _run(self) -> ModuleType:
-        path = Path(self.folder, f"{self.module}.py")
-        if self.module not in _files and self.module.isidentifier():
-            other = sys.modules.get(self.module) or importlib.util.find_spec(self.module)
-            origin = getattr(other, "__file__", None) or getattr(other, "origin", None)
-            if origin and Path(origin).resolve() != path.resolve():
-                raise pm.PellmellError(f"another module is named {self.module!r}: rename the file")
-        if _files.get(self.module) != (path, self.source) or self.module not in sys.modules:
-            spec = importlib.util.spec_from_file_location(self.module, path)
+        """It goes by the name of its file, as an entry point expects, unless that is taken."""
+        path, name = Path(self.folder, f"{self.module}.py"), self.module
+        found = (
+            importlib.util.find_spec(name) if name.isidentifier() and name not in _files else None
+        )
+        if found and found.origin and Path(found.origin).resolve() != path.resolve():
+            name += "_imported"
+        elif found and found.origin and name in sys.modules:  # the program has imported it itself
+            return sys.modules[name]
+        if _files.get(name) != (path, self.source) or name not in sys.modules:
+            spec = importlib.util.spec_from_file_location(name, path)
             assert spec and self.source is not None
-            module = sys.modules[self.module] = importlib.util.module_from_spec(spec)
-            _files[self.module] = path, None  # until it has run to its end
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            _files[name] = path, None  # until it has run to its end
             exec(compile(self.source, path, "exec"), vars(module))
-            _files[self.module] = path, self.source
-        return sys.modules[self.module]
+            _files[name] = path, self.source
+        return sys.modules[name]
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, pm.PellmellError):

@@ -2,8 +2,6 @@
 
 import sys
 
-from tqdm import tqdm
-
 from pellmell_lab.runs.observers import Observer, Run
 
 
@@ -11,17 +9,19 @@ class ProgressBar(Observer):
     """Count the training steps of all jobs, on standard error."""
 
     def __init__(self, run: Run) -> None:
-        self._bar = tqdm(
-            total=sum(job.steps for job in run.jobs),
-            unit="step",
-            unit_scale=True,
-            disable=not run.interactive,
-            leave=False,
-            mininterval=0.1 if sys.stderr.isatty() else 10,
-        )
+        self._bar = None
+        if run.interactive and sys.stderr:
+            from tqdm import tqdm  # late, since only a user at a terminal has a use for it
+
+            total, interval = sum(job.steps for job in run.jobs), 0.1 if sys.stderr.isatty() else 10
+            self._bar = tqdm(
+                total=total, unit="step", unit_scale=True, leave=False, mininterval=interval
+            )
 
     def advanced(self, steps: int) -> None:
-        self._bar.update(steps)
+        if self._bar is not None:
+            self._bar.update(steps)
 
     def close(self) -> None:
-        self._bar.close()
+        if self._bar is not None:
+            self._bar.close()

@@ -61,7 +61,10 @@ def _no_better(row: Row, baselines: Mapping[str, Row]) -> Iterator[str]:
     metric = "return" if "return" in row.metrics else "reward_per_step"
     trained = metric != "return" and len(row.curves)
     own = _learning(row, per_episode=False) if trained else _scored(row, metric)
-    if row.spec.get("episode_steps") and trained:  # it may explore throughout, on purpose
+    # Cut episodes may explore throughout on purpose, and a task that ends is judged by returns.
+    if trained and (
+        row.spec.get("episode_steps") or any("return" in b.metrics for b in baselines.values())
+    ):
         return
     for name, rival in (("constant", "a constant action"), ("random", "a random policy")):
         other = _scored(baselines[name], metric) if name in baselines else None
@@ -78,10 +81,11 @@ def _no_better(row: Row, baselines: Mapping[str, Row]) -> Iterator[str]:
 def _falls_when_frozen(row: Row, baselines: Mapping[str, Row]) -> Iterator[str]:
     if "frozen_per_step" not in row.metrics or row.spec.get("episode_steps"):
         return
-    # Returns can be compared only if the evaluation lets episodes run as long as training does.
+    # Returns can be compared only where the evaluation's limit on an episode makes no difference.
     episodes, steps = _late(row)[..., [EPISODES, STEPS]].sum(axis=(0, 1))
     longest = evaluation_of(pm.structure(row.spec, pm.Spec)).max_steps
-    per_episode = "return" in row.metrics and 2 * steps < episodes * longest
+    per_episode = "return" in row.metrics and episodes > 0
+    per_episode = per_episode and min(steps / episodes, row.metrics["length"].mean) < longest / 2
     metric = "return" if per_episode else "reward_per_step"
     learning = _learning(row, per_episode)
     frozen = _scored(row, "return" if per_episode else "frozen_per_step")

@@ -1,6 +1,7 @@
 """Putting an environment back as it was, even one that cannot save its own state."""
 
 import zlib
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -34,15 +35,17 @@ class Journal:
     def __init__(self, loop: pm.Loop) -> None:
         self.loop, self._border = loop, pm.Border(loop.environment.schema)
         self._resumable = "resumable" in loop.environment.offers
-        self._actions: list[pm.Action] = []
+        self._width = len(loop.environment.schema.action_fields)  # 0 if actions are discrete
+        self._actions = array("d")  # their numbers, one after another
 
     def note(self, moved: Sequence[pm.Episode]) -> None:
         """Call it after each step of the loop."""
         if not self._resumable:
             if self.loop.rounds == 1:
-                self._actions = []
+                del self._actions[:]
             for episode in moved:
-                self._actions.append(episode.action)
+                action: Any = episode.action
+                self._actions.extend(action.tolist() if self._width else (action,))
 
     def state(self) -> State:
         loop = self.loop
@@ -52,7 +55,9 @@ class Journal:
             scene = self._border.plain(episode.scene)
             own |= {"reward": episode.total, "objects": scene.objects, "context": scene.context}
         elif not loop.idle:
-            own |= {"actions": np.array(self._actions), "mark": self._mark()}
+            numbers = np.array(self._actions)
+            actions = numbers.reshape(-1, self._width) if self._width else numbers.astype(int)
+            own |= {"actions": actions, "mark": self._mark()}
         return {"episode": own, "environment": loop.environment.state() if self._resumable else {}}
 
     def restore(self, state: State, begun: int) -> bool:
@@ -79,7 +84,7 @@ class Journal:
         script = _Script(iter(actions.tolist() if actions.ndim == 1 else actions))
         policies, next_seed = loop.policies, loop.next_seed
         loop.policies, loop.next_seed = [script], lambda: own["seed"]
-        while len(self._actions) < len(actions) and not (loop.rounds and loop.idle):
+        while len(self._actions) < actions.size and not (loop.rounds and loop.idle):
             self.note(loop.step())
         loop.policies, loop.next_seed = policies, next_seed
         return bool((loop.rounds, self._mark()) == (own["steps"], own["mark"]))

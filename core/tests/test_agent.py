@@ -192,9 +192,9 @@ def test_a_data_frame_is_read_by_its_names():
 
 
 def test_sightings_give_each_fields_range_before_clipping():
-    agent = started(3, 12)
+    agent = started(3, 12, 9.5)
     agent.observe(scene(-1), 0.0, action=0)
-    assert agent.sightings() == [("objects", "kind", 0, 0, 3, 0), ("objects", "x", -1, 12, 3, 1)]
+    assert agent.sightings()[1] == ("objects", "x", -1, 12, 4, 2, 1)
     assert agent.frozen().sightings()[1].seen == 0
 
 

@@ -13,11 +13,12 @@ from pellmell._limits import MAX_BOUND, MAX_OBJECTS
 from pellmell._schema import Action, Array, Field, Scene, Schema
 
 _NOTHING, _FLOAT = np.zeros(0), np.dtype(np.float64)
-_TALLY = [("least", float), ("most", float), ("seen", int), ("clipped", int)]
+_TALLY = [("least", float), ("most", float), ("seen", int), ("clipped", int), ("far", int)]
 _RULE = np.dtype(
     [("low", float), ("high", float), ("whole", bool), ("strict", bool), *_TALLY], align=True
 )
-_UNSEEN = (math.inf, -math.inf, 0, 0)
+_UNSEEN = (math.inf, -math.inf, 0, 0, 0)
+_NEAR = 0.1  # of the span between the bounds
 _Rules = Annotated[Array, jit.Layout(_RULE, 1)]
 _FAULTY = -1
 
@@ -31,6 +32,7 @@ class Sighting(NamedTuple):
     most: float
     seen: int
     clipped: int
+    far: int  # of those, the ones that were not just outside
 
 
 def _numbers(values: object, what: str) -> Array:
@@ -242,6 +244,8 @@ def _clip(rows: jit.Floats2, rules: _Rules) -> int:
                     return _FAULTY
                 clipped += 1
                 rule.clipped += 1
+                span = rule.high - rule.low
+                rule.far += span > MAX_BOUND / 2 or abs(value - inside) > _NEAR * span
             rule.least, rule.most = min(rule.least, value), max(rule.most, value)
             rule.seen += 1
             rows[row, column] = inside

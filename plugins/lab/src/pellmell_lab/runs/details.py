@@ -24,6 +24,7 @@ class FieldUse:
     most: float = -math.inf
     seen: int = 0
     clipped: int = 0
+    far: int = 0  # of those, the ones that were not just outside
 
     def __add__(self, other: "FieldUse") -> "FieldUse":
         return attrs.evolve(
@@ -32,6 +33,7 @@ class FieldUse:
             most=max(self.most, other.most),
             seen=self.seen + other.seen,
             clipped=self.clipped + other.clipped,
+            far=self.far + other.far,
         )
 
 

@@ -112,7 +112,7 @@ def _full_rows(row: Row) -> Iterator[str]:
 
 def _clipped(row: Row) -> Iterator[str]:
     for field in row.fields:
-        if field.clipped > _OFTEN_CLIPPED * field.seen:
+        if field.far > _OFTEN_CLIPPED * field.seen:
             yield (
                 f"{field.clipped / field.seen:.0%} of the values of {field.name!r} were clipped: "
                 f"they ran from {field.least:.3g} to {field.most:.3g}, and its bounds are "

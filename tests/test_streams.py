@@ -110,3 +110,23 @@ def test_threads_lose_no_step(shared):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert agent.steps == 600
+
+
+def test_a_matcher_never_sees_what_a_memory_adds():
+    shapes = []
+
+    class Watching(Hidden):
+        def learn(self, step):
+            shapes.append((step.before.scene.objects.shape, step.successor.tolist()))
+
+    class Haunting(pm.Memory):
+        def recall(self, before, action, after, successor):
+            return pm.Recall(objects=[[7.0]], successor=np.arange(len(successor)))
+
+    registry = pm.Registry().add("watching", Watching).add("haunting", Haunting)
+    spec = {"matcher": {"name": "watching"}, "memory": {"name": "haunting"}, "motion": False}
+    agent = pm.Agent(pm.Schema([pm.Field("x", 0, 9)], actions=2), spec, registry=registry)
+    agent.begin(pm.Scene([[1.0]]))
+    agent.observe(pm.Scene([[2.0]]), 0.0, action=0)
+    assert agent.trace.step.after.scene.objects[:, :2].tolist() == [[2, 0], [7, 1]]
+    assert shapes == [((1, 1), [-1])]

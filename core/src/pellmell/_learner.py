@@ -36,7 +36,7 @@ class Learner:
         self.belief = Belief(parts.parameterization, parts.filter, parts.fusion, self.guard)
         self.episodic = [part for part in parts if part.per_episode]
         self._matcher_width = len(tracked.objects)
-        self._seeing = [part for part in (parts.matcher, parts.memory) if part]
+        self._unremembered: dict[str, Any] = {}  # the latest step as the matcher saw it
         self._following = _overriding(parts, "follow")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,7 +73,10 @@ class Learner:
         """Track as if there were no memory, and then let it add to the scene."""
         memory = self.parts.memory
         assert memory
-        paired, scene = self._track(_recall.stripped(before, memory.schema), action, scene)
+        tracked = _recall.stripped(before, memory.schema)
+        paired, scene = self._track(tracked, action, scene)
+        views = {"before": View(tracked, None), "after": View(scene, None)}
+        self._unremembered = {**views, "successor": paired}
         successor = np.full(len(before.objects), -1)
         successor[: len(paired)] = paired
         recall = memory.recall(before, action, scene, successor)
@@ -97,8 +100,11 @@ class Learner:
         parts, belief = self.parts, self.belief
         lessons = self.guard.lessons(parts.attributor.attribute(step, belief), step)
         parts.filter.update(step, lessons, belief)
-        for seer in self._seeing:
-            seer.learn(step)
+        if parts.memory:
+            parts.matcher.learn(step._replace(**self._unremembered))
+            parts.memory.learn(step)
+        else:
+            parts.matcher.learn(step)
         if parts.model:
             parts.model.learn(step, lessons)
         parts.fusion.learn(step, lessons)

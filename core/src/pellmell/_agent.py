@@ -96,9 +96,10 @@ class Agent(Stream):
     def frozen(self) -> Self:
         """A copy that never learns or explores, and leaves behind what only learning needs."""
         with self._learner.lock:
-            copies: dict[int, Any] = {}
-            for part in self.parts:
-                copies[id(part)] = copy.deepcopy(part.for_acting(), copies)
+            acting = [part.for_acting() for part in self.parts]
+            copies: dict[int, Any] = dict(zip(map(id, self.parts), acting, strict=True))
+            for part in acting:  # parts refer to each other, so all are in `copies` first
+                vars(part).update(copy.deepcopy(vars(part), copies))
             policy = copy.deepcopy(self, copies)
         policy._learner.learning = False
         policy._learner.border.forget()

@@ -37,7 +37,8 @@ class Learner:
         self.episodic = [part for part in parts if part.per_episode]
         self._matcher_width = len(tracked.objects)
         self._unremembered: dict[str, Any] = {}  # the latest step as the matcher saw it
-        self._following = _overriding(parts, "follow")
+        # The last first, so that a planner can still ask its model about the scene before.
+        self._following = _overriding(parts, "follow")[::-1]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "lock": None}  # a lock cannot be copied

@@ -109,19 +109,36 @@ class Features(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    """What a model expects of each row under each of some plans, step by step."""
+    """What a model expects of each row under each of some plans, step by step.
+
+    A step's rewards and hazards are for an episode that has lasted until then.
+    """
 
     positions: Array  # (plans, steps, objects, axes), after each step; NaN once it has gone
     rewards: Array  # (plans, steps, rows)
     hazards: Array  # (plans, steps, rows): the chance that this row ends the episode there
     outlook: Array  # (plans, rows): the value of what follows the last step
+    objects: Array | None = None  # which of the scene's objects it covers, if not all in order
 
     def shares(self, discount: float) -> Array:
-        """(plans, rows): each row's part in a plan's expected discounted return."""
-        going_on = discount * (1 - self.hazards).prod(axis=2)
+        """(plans, rows): each row's part in a plan's expected discounted return.
+
+        The scene's own row has what it would earn alone. An object has what it earns, less what
+        the own row loses when that object ends the episode.
+        """
+        surviving = 1 - self.hazards
+        going_on = discount * surviving.prod(axis=2)
         weights = np.cumprod(np.pad(going_on, ((0, 0), (1, 0)), constant_values=1), axis=1)
-        earned = np.concatenate([self.rewards, self.outlook[:, None]], axis=1)
-        shares: Array = (weights[..., None] * earned).sum(axis=1)
+        shares: Array = np.einsum("ps,psr->pr", weights[:, :-1], self.rewards)
+        shares += weights[:, -1:] * self.outlook
+        alone, hazards = self.outlook[:, -1], self.hazards[..., :-1]
+        blame = hazards / np.maximum(hazards.sum(axis=2, keepdims=True), np.finfo(float).tiny)
+        for step in reversed(range(going_on.shape[1])):
+            kept = discount * surviving[:, step, -1]
+            lost = weights[:, step] * (kept - going_on[:, step]) * alone
+            shares[:, :-1] -= blame[:, step] * lost[:, None]
+            alone = self.rewards[:, step, -1] + kept * alone
+        shares[:, -1] = alone
         return shares
 
 

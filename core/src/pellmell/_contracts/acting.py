@@ -33,6 +33,16 @@ class Model(Component, ABC):
     kind = "model"
     reads_motion = True
 
+    @property
+    def horizon(self) -> int:
+        """How many steps ahead it is worth planning."""
+        return 8
+
+    @property
+    def step_discount(self) -> float:
+        """The discount of one step of a forecast."""
+        return self.discount
+
     @abstractmethod
     def learn(self, step: Step, lessons: Lessons) -> None:
         """Learn from a step. A frozen agent never calls it."""
@@ -40,6 +50,15 @@ class Model(Component, ABC):
     @abstractmethod
     def predict(self, view: View, plans: Array) -> Forecast:
         """What follows each plan: (plans, steps) of actions, with one more axis if continuous."""
+
+    def sketch(self, view: View, plan: Array) -> tuple[Array, Array]:
+        """For a picture of one plan: the agent's route, and the objects' paths.
+
+        They are (points, axes) and (objects, points, axes). Unless a model can tell the agent's
+        moves from the objects' own, there is no route, and paths are as the agent will see them.
+        """
+        positions = self.predict(view, plan[None]).positions[0]
+        return np.zeros((0, positions.shape[-1])), positions.swapaxes(0, 1)
 
 
 class Planner(Fusion, ABC):
@@ -61,7 +80,10 @@ class Planner(Fusion, ABC):
     def explain(self, view: View) -> Array:
         """(rows, plans): each row's part in the value of each of the plans of `search`."""
         plans, _ = self.search(view)
-        return np.transpose(self.model.predict(view, plans).shares(self.discount))
+        forecast, shares = self.model.predict(view, plans), np.zeros((view.rows, len(plans)))
+        covered = np.arange(view.rows - 1) if forecast.objects is None else forecast.objects
+        shares[np.append(covered, -1)] = forecast.shares(self.model.step_discount).T
+        return shares
 
     def fuse(self, view: View, actions: Array, q: Array) -> Array:
         raise PellmellError("a planner values only the actions that it proposes: call `search`")

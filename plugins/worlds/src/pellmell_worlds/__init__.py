@@ -15,6 +15,7 @@ def pellmell_environments() -> pm.Components:
         "wet-chicken": "pellmell_worlds.environments.wet_chicken:WetChicken",
         "mountain-car": "pellmell_worlds.environments.mountain_car:MountainCar",
         "forage": "pellmell_worlds.environments.forage:Forage",
+        "crowd": "pellmell_worlds.environments.crowd:Crowd",
     }
 
 

@@ -9,32 +9,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 import pellmell as pm
+from pellmell_lab.watch.layer import Layer
 from pellmell_lab.watch.panel import Now, Panel
+from pellmell_lab.watch.plans import Plans
 
 COLOURS = "RdBu"
 _MARKERS = "soD^vP<>Xh"
 _MARGIN = 0.07
 _REACH = 100  # without bounds, the origin is shown if it is within so many widths of the objects
 _GOOD_SHARE = 1 / 3  # of the most reward that any object was given
-
-
-class Layer(Panel):
-    """Something drawn among the objects. The scene is made large enough for its `places`."""
-
-    def __init__(self, schema: pm.Schema) -> None:
-        self.schema = schema
-        positions = schema.columns("position")
-        self.columns = (positions if len(positions) else schema.columns("attribute"))[:2]
-        self.places: list[pm.Array] = []  # for each frame, (..., 2)
-
-    def placed(self, objects: pm.Array) -> pm.Array:
-        """Where some objects are in the picture. With one axis, they lie along a line."""
-        places = objects[..., self.columns]
-        return places if len(self.columns) == 2 else np.concatenate([places, 0 * places], axis=-1)
-
-    def key(self) -> list[Line2D]:
-        """Its entries in the legend."""
-        return []
 
 
 def _mark(marker: str, label: str, colour: str = "0.2") -> Line2D:
@@ -115,7 +98,7 @@ class Earners(Layer):
         return [_mark("o", "got the reward", "orange")] if any(map(len, self.places)) else []
 
 
-LAYERS: Sequence[type[Layer]] = (Links, Objects, Earners)  # from the back to the front
+LAYERS: Sequence[type[Layer]] = (Plans, Links, Objects, Earners)  # from the back to the front
 
 
 class ScenePanel(Panel):

@@ -1,0 +1,41 @@
+"""A sample of steps as a frame reads it: the robot's state before and after each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import pellmell as pm
+from pellmell_planning.contact import frame
+from pellmell_planning.contact.layout import Layout
+from pellmell_planning.contact.memory import AFTER, BEFORE, EARLIER, Sample
+from pellmell_planning.contact.physics import Physics, Scale
+
+FEW = 8  # samples, below which nothing is fitted
+_USUAL = (0.005, 0.995)  # quantiles
+_WILD = 3  # spans from the middle of the usual range
+
+
+class Batch(NamedTuple):
+    sample: Sample
+    before: pm.Array  # (state, steps)
+    after: pm.Array
+    basis: pm.Array  # (features of the action, steps)
+    ordinary: pm.Array  # the steps that neither end nor hold a wild reading
+
+
+def batch_of(layout: Layout, physics: Physics, sample: Sample) -> Batch:
+    readings = frame.readings(sample, physics.frame.own_kind)
+    slots = np.array([frame.slots(physics.frame, scene) for scene in readings])
+    last, taken = sample.steps["actions"].transpose(1, 2, 0)
+    before = np.vstack([slots[BEFORE], slots[BEFORE] - slots[EARLIER], last[: layout.controls]])
+    after = np.vstack([slots[AFTER], slots[AFTER] - slots[BEFORE], taken[: layout.controls]])
+    low, span = (bound[: layout.slots, None] for bound in physics.scale)
+    tame = (np.abs((slots - low) / span - 0.5) < _WILD).all(axis=(0, 1))
+    ordinary = np.flatnonzero((tame | ~tame.any()) & (sample.steps["ended"] == 0))
+    return Batch(sample, before, after, layout.basis(taken), ordinary)
+
+
+def fit_scale(batch: Batch) -> Scale:
+    low, high = np.quantile(batch.after, _USUAL, axis=1)
+    span = np.where(high > low, high - low, np.ptp(batch.after, axis=1))
+    return Scale(low, np.where(span > 0, span, 1.0))

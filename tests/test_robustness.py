@@ -99,6 +99,7 @@ LEARNERS = {
     "parallel-kalman": {"parameterization": {"points": 2}},
     "bayes": {"parameterization": {"features": 4}, "explorer": {"warmup": 2}},
     "reward-filter": {},
+    "history": {"extends": "parallel-q", "memory": {"name": "history"}},
 }
 
 

@@ -100,3 +100,18 @@ def test_the_detector_misses_and_invents_at_its_rates():
     identities = np.concatenate([(maze.step(NORTH), maze.truth())[1][0] for _ in range(400)])
     assert np.sum(identities >= 0) / 400 == pytest.approx(0.8 * 15, rel=0.05)
     assert np.sum(identities < 0) / 400 == pytest.approx(5, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("view", "visible"),
+    [
+        ({"sight": 3.0}, lambda x, y: x * x + y * y <= 9),
+        ({"angle": 100.0}, lambda x, y: x >= abs(y) / 1.19),
+    ],
+)
+def test_a_limited_view_shows_just_what_is_inside_it(view, visible):
+    crowded = {"environment": {"walls": 60}}
+    whole = pm.make_environment("maze", crowded).reset(0).objects.tolist()
+    seen = pm.make_environment("maze", crowded, {"detector": view}).reset(0).objects.tolist()
+    assert seen == [row for row in whole if visible(*row[:2])]
+    assert 0 < len(seen) < len(whole)

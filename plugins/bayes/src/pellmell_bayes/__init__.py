@@ -8,6 +8,11 @@ PELLMELL_CONTRACT = 1
 
 
 @pm.hookimpl
+def pellmell_memories() -> pm.Components:
+    return {"history": "pellmell_bayes.history.memory:History"}
+
+
+@pm.hookimpl
 def pellmell_parameterizations() -> pm.Components:
     return {
         "kernels": "pellmell_bayes.parameterizations.kernels:Kernels",

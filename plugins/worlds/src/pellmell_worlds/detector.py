@@ -9,7 +9,7 @@ import pellmell as pm
 
 
 class Detector(pm.Wrapper):
-    """Drop, invent and displace another environment's objects. The context is left alone."""
+    """Hide, drop, invent and displace another environment's objects. The context is left alone."""
 
     @pm.options
     class Options:
@@ -21,6 +21,12 @@ class Detector(pm.Wrapper):
         )
         noise: float = pm.option(
             0.0, "The standard deviation added to positions; integers are then rounded.", at_least=0
+        )
+        sight: float | None = pm.option(
+            None, "The farthest from the positions' origin that an object is seen.", at_least=0
+        )
+        angle: float = pm.option(
+            360.0, "The width of the view in degrees, about the first axis.", above=0, at_most=360
         )
 
     options: Options
@@ -35,6 +41,9 @@ class Detector(pm.Wrapper):
         self._low, self._high = pm.bounds(self.schema.objects)
         self._whole = np.array([field.integer for field in self.schema.objects], dtype=bool)
         self._positions = self.schema.columns("position")
+        self._limited = self.options.sight is not None or self.options.angle < 360
+        if self._limited and not len(self._positions):
+            raise pm.PellmellError('detector.sight and .angle need fields with role="position"')
 
     @property
     def offers(self) -> Collection[str]:
@@ -62,7 +71,10 @@ class Detector(pm.Wrapper):
     def _see(self, scene: pm.Scene) -> pm.Scene:
         rng, width = self.rng, len(self.schema.objects)
         seen = np.flatnonzero(rng.random(len(scene.objects)) >= self.options.missed)
-        objects = np.array(scene.objects, dtype=float).reshape(len(scene.objects), width)[seen]
+        objects = np.array(scene.objects, dtype=float).reshape(len(scene.objects), width)
+        if self._limited:
+            seen = seen[self._in_view(objects[seen][:, self._positions])]
+        objects = objects[seen]
         if self.options.noise:
             moved = self._positions
             objects[:, moved] += rng.normal(0, self.options.noise, (len(seen), len(moved)))
@@ -72,6 +84,14 @@ class Detector(pm.Wrapper):
         invented = np.where(self._whole, np.floor(invented), invented)
         self.sources = np.concatenate([seen, np.full(count, -1)])
         return scene._replace(objects=np.concatenate([objects, invented]))
+
+    def _in_view(self, places: pm.Array) -> pm.Array:
+        ahead, aside = places[:, 0], np.linalg.norm(places[:, 1:], axis=1)
+        near = np.hypot(ahead, aside) <= (
+            np.inf if self.options.sight is None else self.options.sight
+        )
+        in_view: pm.Array = near & (np.degrees(np.arctan2(aside, ahead)) <= self.options.angle / 2)
+        return in_view
 
     def truth(self) -> pm.Truth:
         identities, earners = self.world.truth()

@@ -41,13 +41,12 @@ def forgets_between_episodes(trial: Trial) -> None:
     assert isinstance(trial, LearnerTrial)
     trial.transcript()
     policy, (start, moves) = trial.agent.frozen(), trial.case.episodes[0]
-    seen = []
+    seen, usual = [], trial.schema.action_grid(2)[0]
     for _ in range(2):
         policy.begin(start)
         scenes = []
         for move in moves:
-            policy.act()
-            policy.observe(*move[1:], action=move.action)
+            policy.observe(*move[1:], action=usual if move.action is None else move.action)
             assert policy.trace
             scenes += [policy.trace.step.before.scene, policy.trace.step.after.scene]
         seen.append(fingerprint({"scenes": scenes}))

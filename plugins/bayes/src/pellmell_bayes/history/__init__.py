@@ -1,0 +1,1 @@
+"""The memory `history`: rates of change, and objects out of sight."""

@@ -48,7 +48,7 @@ def from_the_manual(name: str) -> dict[str, Any]:
 def flappy() -> None:
     """The return after 60,000 steps, in episodes of at most 1,000."""
     objects = from_the_manual("flappy.toml")
-    flat = {key: objects["environment"][key] for key in ("name", "id", "kwargs")}
+    flat = {"name": "gym", "id": "FlappyBird-v0", "kwargs": {"use_lidar": False}}
     for label, spec in (("objects", objects), ("the flat vector", {"environment": flat})):
         results = lab.run(spec, {"steps": 60_000}, seeds=SEEDS, imports=["flappy_bird_gymnasium"])
         scores = [one.metrics["return"] for one in results.rows]
@@ -123,7 +123,7 @@ def taxi() -> None:
 def streams() -> None:
     """The frozen return after 20,000 steps in all."""
     row("", "one stream", "four", "ratio")
-    for task in ("cartpole", "minatar-breakout", "minatar-space-invaders"):
+    for task in ("cartpole", "minatar-breakout"):
         one, four = (
             run(f"{task} steps=20000 {copies}", seeds=2 * SEEDS).metrics["return"].mean
             for copies in ("", "environment.num_envs=4")

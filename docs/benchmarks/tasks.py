@@ -33,7 +33,8 @@ FAILURES = {  # the start of the right warning, and a run that should get it
     "No reward": "minigrid-obstacles environment.id=MiniGrid-DoorKey-16x16-v0 steps=2000"
     " evaluation.episodes=3",
     "The agent is no better": "minatar-freeway discount=0 steps=10000 evaluation.episodes=5",
-    "The frozen policy": "maze parallel-q matcher.name=motion steps=20000",
+    "The frozen policy": "parallel-q environment.name=gym environment.id=Drifting-v0 discount=0"
+    " matcher.name=none attributor.name=pooled",
     "A source's rows": "highway environment.kwargs.config.observation.vehicles_count=3 steps=200"
     " evaluation.episodes=2",
     "were clipped": "mountaincar environment.context=[{low=0},{}] steps=2000 evaluation.episodes=3",
@@ -131,7 +132,22 @@ def streams() -> None:
         row(task, one, four, four / one)
 
 
+class Drifting(gymnasium.Env):
+    """Nothing shows which of two levers pays in an episode, so only relearning can find it."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(1), gymnasium.spaces.Discrete(2)
+
+    def reset(self, seed: int | None = None, options: None = None) -> Any:
+        super().reset(seed=seed)
+        self.paying = self.np_random.integers(2)
+        return 0, {}
+
+    def step(self, action: int) -> Any:
+        return 0, float(action == self.paying), False, False, {}
+
+
 def failures() -> None:
+    gymnasium.register("Drifting-v0", Drifting, max_episode_steps=400)
     for wanted, words in FAILURES.items():
         warnings = run(words, seeds=1, baselines=TRIVIAL).variants[0].warnings
         row("right" if any(wanted in warning for warning in warnings) else "WRONG", *warnings)

@@ -103,9 +103,14 @@ def test_a_variant_that_crashes_does_not_lose_the_others(jobs, trouble):
             return os._exit(3) if trouble == "exit" else 1 / 0
 
     results = lab.compare(
-        "maze-paper", {"steps": 50}, vary={"fusion.name": ["crashing", "sum"]}, seeds=1,
-        jobs=jobs, registry=pm.Registry().add("crashing", Crashing), baselines=(),
-    )  # fmt: skip
+        "maze-paper",
+        {"steps": 50},
+        vary={"fusion.name": ["crashing", "sum"]},
+        seeds=1,
+        jobs=jobs,
+        registry=pm.Registry().add("crashing", Crashing),
+        baselines=(),
+    )
     assert [(row.seeds, len(row.failures)) for row in results.variants] == [([], 1), ([0], 0)]
     assert "1 of 1 seeds failed" in str(results)
 

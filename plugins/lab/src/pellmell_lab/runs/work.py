@@ -9,25 +9,21 @@ import traceback
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 import pellmell as pm
 from pellmell_lab.imports import Import, with_imports
-from pellmell_lab.runs import scoring
 from pellmell_lab.runs.baselines import score_baseline
-from pellmell_lab.runs.details import Details, action_uses, count_actions
+from pellmell_lab.runs.final import result_of
 from pellmell_lab.runs.plan import Job
-from pellmell_lab.runs.protocol import Evaluation, evaluation_of
+from pellmell_lab.runs.protocol import evaluation_of
 from pellmell_lab.runs.recorder import Recorder
 from pellmell_lab.runs.training import Training
 
 _CHUNK_SECONDS, _LONGEST_CHUNK = 0.1, 2048
 _MOST_LOGGED = 2**24  # characters in one stretch
-_ENDLESS_PIECES, _ENDLESS_SHARE = 4, 0.1  # of the frozen policy's final score in an endless task
 
 
 class Order(NamedTuple):
@@ -86,7 +82,7 @@ class Work:
                     return Stretch(result=_baseline(self._order.job, spec, registry))
                 self._training = self._start(spec, registry)
             if self._training.steps == self._training.total:
-                return Stretch(result=_result(self._training, self._order))
+                return Stretch(result=result_of(self._training, valued=self._order.keep))
             return self._train(self._training, seconds)
         except pm.PellmellError as error:
             return Stretch(error=str(error), users_fault=True)
@@ -122,20 +118,18 @@ class Work:
 
     def _train(self, training: Training, seconds: float) -> Stretch:
         first_step, recorder, started = training.steps, training.recorder, time.monotonic()
-        while training.steps < training.total:
+        while training.steps < training.total and not (recorder and recorder.size > _MOST_LOGGED):
             self._advance(training)
             elapsed = time.monotonic() - started
             left = elapsed * (training.total - training.steps) / (training.steps - first_step)
-            nearly_done = self._order.seconds is None and left < seconds / 2
-            if (elapsed > seconds and not nearly_done) or (
-                recorder and recorder.size > _MOST_LOGGED
-            ):
+            # The final checkpoint is soon enough, unless the user has set the interval.
+            if elapsed > seconds and (self._order.seconds or left > seconds / 2):
                 break
-        wanted = self._order.keep or (seconds < math.inf and training.steps < training.total)
-        state = None
-        if wanted:
-            state = {**training.state(), "run": {"imports": [i.typed for i in self._order.imports]}}
-        return Stretch(state, first_step, recorder.take() if recorder else b"")
+        log = recorder.take() if recorder else b""
+        if not self._order.keep and (seconds == math.inf or training.steps == training.total):
+            return Stretch(None, first_step, log)
+        imports = [one.typed for one in self._order.imports]
+        return Stretch({**training.state(), "run": {"imports": imports}}, first_step, log)
 
     def _advance(self, training: Training) -> None:
         started, before, probed = time.monotonic(), training.steps, len(training.probes.scores)
@@ -152,49 +146,3 @@ def _baseline(job: Job, spec: pm.Spec, registry: pm.Registry) -> dict[str, Any]:
     with closing(pm.make_environment(spec, registry=registry)) as environment:
         tested = "episodic" in environment.offers and evaluation_of(spec).episodes > 0
         return score_baseline(job.entrant.baseline, environment, spec, job.seed, tested=tested)
-
-
-def _play_frozen(training: Training, order: Order, episodic: bool) -> list[scoring.Played]:
-    sizes = training.evaluation
-    if not episodic:  # its score is the training's, so a short look at the frozen policy will do
-        steps = math.ceil(_ENDLESS_SHARE * training.total / _ENDLESS_PIECES)
-        sizes = Evaluation(
-            episodes=min(sizes.episodes, _ENDLESS_PIECES), max_steps=min(sizes.max_steps, steps)
-        )
-    if not sizes.episodes:
-        return []
-    seeds = scoring.episode_seeds(order.job.seed, "evaluation")
-    return scoring.play(training.agent.frozen(), training.environment, sizes, seeds, order.keep)
-
-
-def _result(training: Training, order: Order) -> dict[str, Any]:
-    environment, ledger = training.environment, training.ledger
-    episodic = "episodic" in environment.offers
-    played = _play_frozen(training, order, episodic)
-    scores, frozen = (
-        scoring.scores(played, episodic),
-        scoring.metrics_of(played, training.spec, episodic),
-    )
-    actions = count_actions(
-        environment.schema, [action for one in played for action in one.actions]
-    )
-    details = Details(
-        findings=tuple(training.agent.findings()),
-        fields=training.fields(),
-        actions=action_uses(environment, np.array(ledger.late_actions or 0 * actions), actions),
-        rewards=tuple(ledger.rewards),
-        terminations=ledger.terminations,
-        full_rows=training.events["full_rows"] / (training.total + training.loop.begun),
-        error=scoring.standard_error(scores),
-        probes=(*training.probes.scores, *([(training.total, fmean(scores))] if scores else [])),
-        values=scoring.value_pairs(played, training.spec.discount),
-    )
-    if played:
-        frozen["frozen_per_step"] = frozen["reward_per_step"]
-    return {
-        "metrics": frozen | training.metrics(),
-        "cpu_seconds": training.seconds,
-        "counts": training.counts(),
-        "curve": ledger.curve.tolist(),
-        "details": pm.unstructure(details),
-    }

@@ -1,6 +1,7 @@
 """What the benchmarks share. Figures are reported on seeds from 0; tuning used seeds from 100."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pellmell_lab.runs.results import Results
 from pellmell_lab.settings import parse_settings
 
 IMAGES = Path(__file__).parents[1] / "images"
+DATA = Path(os.environ.get("PELLMELL_DATA", Path(__file__).parents[3] / "shared/data"))
 GAMES = ("breakout", "freeway", "asterix", "space-invaders", "seaquest")
 GAME_SEEDS = 10  # at 100,000 frames, where clean and faulty scores are compared
 
@@ -20,6 +22,13 @@ def run(words: str, *layers: pm.Source, seeds: int, baselines: Iterable[str] = (
     presets = [word for word in words.split() if "=" not in word]
     settings = parse_settings([word for word in words.split() if "=" in word])
     return lab.run(*presets, *layers, settings, seeds=seeds, baselines=tuple(baselines))
+
+
+def shared(name: str) -> Path:
+    """A file of outside data, which is not part of the project."""
+    if not (DATA / name).exists():
+        raise SystemExit(f"{DATA / name} is missing: set PELLMELL_DATA, or name other parts")
+    return DATA / name
 
 
 def row(*cells: Any) -> None:

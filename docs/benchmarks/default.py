@@ -41,7 +41,7 @@ def coping() -> None:
         ("maze", "detector.missed=0.2", "matcher.carry=0"),
         ("maze", "detector.false_objects=5", "matcher.confirm=false"),
         ("maze", "detector.noise=0.35", None),
-        ("forage", "detector.noise=0.06", "matcher.smooth=false"),
+        ("forage", "detector.noise=0.06", None),
     ):
         changes = ("", fault, f"{fault} {off}") if off else ("", fault)
         row(f"{task} {fault}", *(_reward(f"{task} steps=40000 {change}") for change in changes))

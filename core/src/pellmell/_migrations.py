@@ -15,8 +15,10 @@ Table = dict[str, Any]
 
 
 def _spec_from_1(spec: Table) -> Table:
-    """A model is a stage of its own."""
+    """A model is a stage of its own, and no matcher smooths."""
     spec = copy.deepcopy(spec)
+    if spec["matcher"]["name"] == "motion":
+        spec["matcher"].pop("smooth", None)
     if spec["fusion"]["name"] == "lookahead":
         spec["model"] = {"name": "cells"}
     if spec.get("environment", {}).get("name") == "gym":
@@ -56,24 +58,81 @@ def _evidence_from_1(ego: Any) -> Any:
     return np.where((ego[:, :-1] < -0.5 * ego[:, -1:]).any(axis=0), 5.0, -5.0)
 
 
+def _gate_in_1(field: Table, matcher: Table) -> float:
+    move = 1.0 if field["integer"] else (field["high"] - field["low"]) / 12
+    return float(matcher.get("gate") or 8.5**0.5 * move)
+
+
 def _fastest_in_1(positions: list[Table], matcher: Table) -> list[float]:
     """Headings were clamped to the matcher's gate."""
 
     def fastest(field: Table) -> float:
-        span = field["high"] - field["low"]
-        gate: float = matcher.get("gate") or 8.5**0.5 * (1.0 if field["integer"] else span / 12)
+        gate, span = _gate_in_1(field, matcher), field["high"] - field["low"]
         return max(1.0, math.floor(gate)) if field["integer"] else min(gate, span)
 
     return list(map(fastest, positions))
 
 
 def _motion_from_1(state: dict[str, Table]) -> None:
-    """The first release had no routes, and did not watch for pixels."""
-    axes = [f for f in state["agent"]["schema"]["objects"] if f["role"] == "position"]
-    wide = [(f["high"], f["low"]) for f in axes if f["integer"] and f["high"] - f["low"] >= 24]
-    state["matcher"].setdefault("routes", np.zeros((0, len(axes) + 1, 5), np.float32))
-    state["matcher"].setdefault("box", np.reshape(wide, (-1, 2)).T * 1.0)
-    state["matcher"].setdefault("outrun", 0.0)
+    """The tracker is a Kalman filter. It keeps the drifts and habits, but not the routes."""
+    old, schema, spec = state["matcher"], state["agent"]["schema"], state["agent"]["spec"]
+    axes = [field for field in schema["objects"] if field["role"] == "position"][:3]
+    gates = [_gate_in_1(field, spec["matcher"]) for field in axes]
+    kinds = [(f["low"], f["high"] + 1) for f in schema["objects"] if f["role"] == "kind"]
+    low, stop = map(int, kinds[0] if kinds else (0, 1))
+    kept = low + np.arange(min(stop - low, 256))
+    kept = kept[np.argsort(kept % len(kept))]  # a kind's row is its remainder
+    # A kind had a class for each of its attributes' values, with a mean move and a count.
+    classes = old["drift"].reshape(len(old["habits"]), -1, *old["drift"].shape[1:])[kept - low]
+    counts = classes[..., -1:].sum(axis=1)
+    moves = (classes[..., : len(axes)] * classes[..., -1:]).sum(axis=1) / np.maximum(counts, 1)
+    actions = schema["actions"]
+    shape = (1, min(1 + len(actions), 8)) if isinstance(actions, list) else (actions, 1)
+    drifts = np.zeros((*shape, len(kept)), [("shift", float, 3), ("turn", float), ("count", float)])
+    drifts["shift"][:, 0, :, : len(axes)] = moves.swapaxes(0, 1)[: shape[0]]
+    drifts["count"][:, 0] = counts[..., 0].T[: shape[0]]
+    habits = _habits_from_1(old["habits"][kept % len(old["habits"])], counts.sum((1, 2)), gates)
+    relative = 10 * np.append(_evidence_from_1(old["ego"]), np.ones(3))[:3]
+    evident = bool((habits["returns"]["value"] > 0.4).any()) and spec["matcher"].get("carry") != 0
+    route = [("context", "i8"), ("move", "i2", 3), ("lead", "i2")]
+    route += [(name, "f4") for name in ("hits", "sightings", "misses")]
+    state["matcher"] = {name: old[name] for name in ("rng", "counts")}
+    state["matcher"] |= {"habits": habits, "drifts": drifts, "relative": relative}
+    state["matcher"] |= {"misses_evident": evident, "routes": np.zeros(0, route)}
+
+
+def _habits_from_1(old: Any, pairs: Any, gates: list[float]) -> Any:
+    """Squared lengths were in gates, and summed over the axes. Unknown values are first guesses."""
+    speed, _, scatter, _, lasts, stays, returns, restless = old.T
+    lengths = np.pad(np.square(gates), (0, 3 - len(gates))) / max(len(gates), 1)
+    mean, entrance = (
+        [("value", float), ("count", float)],
+        [("place", float, 3), ("velocity", float, 3)],
+    )
+    fields: list[tuple[str, Any, Any]] = [
+        ("stride", (float, 3), np.outer((speed + restless) * (pairs > 0), lengths)),
+        ("speed", (float, 3), np.outer(speed, lengths)),
+        ("noise", (float, 3), np.outer(scatter * (pairs > 0), lengths)),
+        *((name, float, pairs.clip(max=20)) for name in ("moves", "pairs")),
+        ("wander", float, 3.0),
+        ("agility", float, 0.3),
+        *((name, mean, (0.05, 20)) for name in ("swerves", "first_swerves", "exact", "births")),
+        *((name, mean, (0, 20)) for name in ("lasts", "stays", "returns", "emerges")),
+        ("entrances", (entrance, 16), 0),
+        ("entered", int, 0),
+        ("agreement", float, 0),
+        ("confidence", mean, (1.5, 5)),
+        *((name, (float, 4), 0) for name in ("typical", "variety", "change")),
+    ]
+    habits = np.zeros(len(old), [(name, dtype) for name, dtype, _ in fields])
+    for name, _, value in fields:
+        habits[name] = value
+    habits["lasts"]["value"], habits["stays"]["value"] = lasts, stays
+    # Objects were carried from 0.12 returns up, and now are from 0.35 at the most.
+    habits["returns"]["value"] = np.where(
+        (returns > 0.12) & (stays > 0.4), returns.clip(0.5), returns
+    )
+    return habits
 
 
 def _epsilon_from_1(state: dict[str, Table]) -> None:

@@ -1,6 +1,5 @@
 """How each object moves, worked out from any matcher's pairs."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -63,14 +62,6 @@ def motion_fields(schema: Schema) -> list[Field]:
     ]
 
 
-def _origins(axes: Sequence[Field], context: Sequence[Field]) -> list[int]:
-    """Per axis, the context's position on it or -1: by name, as in own.x for x, or by order."""
-    own = [column for column, field in enumerate(context) if field.role == "position"]
-    by_name = {context[column].name.replace("_", ".").split(".")[-1]: column for column in own}
-    named = [by_name.get(field.name, -1) for field in axes]
-    return named if max(named) >= 0 else (own + [-1] * len(axes))[: len(axes)]
-
-
 class Motion(Component):
     """Appends the motion fields to a matcher's objects. `schema` is without them."""
 
@@ -81,7 +72,7 @@ class Motion(Component):
         self.fields = motion_fields(self.schema)
         self._positions = self.schema.columns("position")
         axes = [self.schema.objects[column] for column in self._positions]
-        self._origins = np.array(_origins(axes, self.schema.context))
+        self._origins = np.array(self.schema.origins())
         self._reaches = np.array([min(field.high, MAX_BOUND) for field in self.fields])
         self._doubts = self.schema.columns("doubt")  # a matcher's own
         self.evidence = np.full(len(axes), _TRUST)  # that positions are relative to the context's

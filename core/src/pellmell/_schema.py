@@ -188,6 +188,14 @@ class Schema:
         chosen = [index for index, field in enumerate(self.objects) if field.role in roles]
         return np.array(chosen, dtype=np.int64)
 
+    def origins(self) -> list[int]:
+        """Per axis, the context's position on it or -1: by name, as in own.x for x, or by order."""
+        axes = [field.name for field in self.objects if field.role == "position"]
+        own = [column for column, field in enumerate(self.context) if field.role == "position"]
+        by_name = {self.context[at].name.replace("_", ".").split(".")[-1]: at for at in own}
+        named = [by_name.get(name, -1) for name in axes]
+        return named if max(named, default=0) >= 0 else (own + [-1] * len(axes))[: len(axes)]
+
     def random_action(self, rng: np.random.Generator, mask: ArrayLike | None = None) -> Action:
         """An action drawn uniformly from those that `mask` allows."""
         if mask is not None:

@@ -1,13 +1,11 @@
-import itertools
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 import pellmell as pm
-from pellmell_matching.assignment import assign
 from pellmell_matching.matchers.greedy import Greedy
+from pellmell_matching.matchers.ids import Ids
 from pellmell_matching.matchers.motion import Motion
 from pellmell_matching.matchers.optimal import Optimal
 
@@ -51,29 +49,38 @@ def test_greedy_measures_in_city_blocks_and_keeps_kinds_apart():
     assert successors(matcher, [[0, 0, 0]], [[2, 2, 0], [3, 0, 0], [0, 0, 1]]) == [1]
 
 
-points = st.lists(st.tuples(*[st.integers(-3, 3)] * 2, st.integers(0, 1)), max_size=4)
+@pytest.mark.parametrize("seed", range(10))
+def test_optimal_equals_scipy(seed):
+    rng, axes = np.random.default_rng(seed), 1 + seed % 5
+    fields = [pm.Field(f"p{axis}", role="position") for axis in range(axes)]
+    old, new = (rng.uniform(0, 150 ** (1 / axes), (rng.integers(1, 200), axes)) for _ in range(2))
+    found = np.array(successors(Optimal.create(pm.Schema(fields, actions=1), gate=1.5), old, new))
+    costs = np.column_stack([cdist(old, new, "sqeuclidean"), np.full((len(old), len(old)), 1.5**2)])
+    assert costs[range(len(old)), found].sum() == pytest.approx(
+        costs[linear_sum_assignment(costs)].sum()
+    )
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(points, points, st.sampled_from([1.0, 2.5, 20.0]), st.sampled_from([0.0, 0.5]))
-def test_assignment_equals_brute_force(old, new, reach, scatter):
-    old, new = (np.array(rows, dtype=float).reshape(-1, 3) for rows in (old, new))
+def test_without_bounds_greedy_keeps_kinds_apart_and_optimal_asks_for_a_gate():
+    schema = pm.Schema([pm.Field("x", role="position"), pm.Field("kind", role="kind")], actions=1)
+    assert successors(Greedy.create(schema), [[0, 0]], [[900, 0], [800, 0], [0, 1]]) == [1]
+    with pytest.raises(pm.PellmellError, match="gate must be set, since 'x' has no bounds"):
+        Optimal.create(schema)
 
-    def total(successor):
-        squares = [
-            reach**2 if j < 0 else np.sum((old[i, :2] - new[j, :2]) ** 2)
-            for i, j in enumerate(successor)
-        ]
-        crossed = any(j >= 0 and old[i, 2] != new[j, 2] for i, j in enumerate(successor))
-        if crossed or max(squares, default=0) > reach**2:
-            return np.inf
-        return sum(np.log1p(square / scatter) if scatter else square for square in squares)
 
-    found = np.full(len(old), -1)
-    assign(
-        old[:, :2].copy(), old[:, 2].astype(int), new[:, :2].copy(), new[:, 2].astype(int),
-        np.full(len(old), reach), np.full(len(old), scatter), found,
-    )  # fmt: skip
-    everything = set(itertools.permutations([*range(len(new)), *[-1] * len(old)], len(old)))
-    assert tuple(found) in everything
-    assert total(found) == pytest.approx(min(map(total, everything)))
+def test_a_detectors_own_ids_are_used_and_are_no_feature():
+    fields = [pm.Field("x", 0, 40, "position"), pm.Field("id", role="memory")]
+    schema = pm.Schema(fields, actions=2)
+    old, new = [[0, 7], [9, 8], [5, -1], [6, 3], [7, 4]], [[0, 8], [9, 7], [5, -1], [6, 3], [6, 3]]
+    assert successors(Ids.create(schema), old, new) == [1, 0, -1, -1, -1]
+
+    agent = pm.Agent(schema, {"extends": "default", "matcher": {"name": "ids"}})
+    values = []
+    for identity in (1, 2):
+        agent.begin(pm.Scene([[5, identity]]))
+        agent.observe(pm.Scene([[30, identity]]), 1.0, action=0)
+        assert agent.trace.step.successor.tolist() == [0]
+    for identity in (1, 99):
+        agent.begin(pm.Scene([[5, identity]]))
+        values.append(agent.values().tolist())
+    assert values[0] == values[1] != [0, 0]

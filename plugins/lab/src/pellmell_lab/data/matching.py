@@ -1,9 +1,9 @@
 """`match`: from a table of detections to tracks."""
 
-import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import attrs
@@ -11,14 +11,16 @@ import numpy as np
 
 import pellmell as pm
 from pellmell_lab.data import detections as reading
+from pellmell_lab.data import mot as challenge
 from pellmell_lab.data.cells import Cells, frames_apart, usual_step
-from pellmell_lab.data.detections import Detections
+from pellmell_lab.data.detections import Detections, Layout
 from pellmell_lab.data.sources import listed, open_table
-from pellmell_lab.data.table import Table
-from pellmell_lab.data.tracks import Score, choose_gate, link, score
+from pellmell_lab.data.track_scores import Score, Truth, score_against, score_rows
+from pellmell_lab.data.tracks import choose_gate, link
 from pellmell_lab.outputs import check_output
+from pellmell_lab.runs.plan import grid
 
-MAX_VARIANTS = 64
+_CARRY = 30  # frames. An agent must not see objects that have gone, but a file only links them.
 
 
 class Linking(NamedTuple):
@@ -26,7 +28,7 @@ class Linking(NamedTuple):
 
     matcher: dict[str, Any]  # its name and every option
     varied: dict[str, Any]  # the keys that `vary` set
-    tracks: pm.Array  # per row of the table, from 1
+    tracks: pm.Array  # per row of the table: from 1, or -1 if it is ignored or taken to be false
     score: Score | None
 
 
@@ -38,9 +40,9 @@ class Matched:
     detections: Detections = attrs.field(repr=False)
     frame_step: float
     gaps: int  # times that successive frames are more than a step apart
-    chosen_gate: float | None  # if a matcher was given none
-    _table: Table = attrs.field(repr=False)
-    _decimal_comma: bool = attrs.field(repr=False)
+    chosen_gate: float | None  # if a matcher needed one and was given none
+    _cells: Cells = attrs.field(repr=False)
+    _mot: bool = attrs.field(repr=False)
 
     @property
     def tracks(self) -> pm.Array:
@@ -52,22 +54,32 @@ class Matched:
 
     @property
     def column(self) -> str:
-        """The name that `write` gives the new column."""
-        return reading.track_column(self._table)
+        """The name that `write` gives the new column of a CSV file."""
+        return reading.track_column(self._cells.table)
+
+    def writes_mot(self, path: str | os.PathLike[str]) -> bool:
+        return self._mot and Path(path).suffix.lower() == ".txt"
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the table's rows and columns as CSV, with the tracks."""
-        check_output(path, self._table.name if self._table.separator else None)
-        reading.write_tracks(path, self._table, self.tracks, self._decimal_comma)
+        """Write the table as CSV, with its tracks. MOTChallenge keeps its format in a *.txt."""
+        table = self._cells.table
+        check_output(path, table.name if table.separator else None)
+        write = challenge.write if self.writes_mot(path) else reading.write_tracks
+        write(path, self._cells, self.tracks)
 
 
 def match(
     table: Any,
-    frame: str = "frame",
+    frame: str | None = None,
     position: Sequence[str] | str | None = None,
     *,
+    box: Sequence[str] | str | None = None,
+    time: str | None = None,
     kind: str | None = None,
+    confidence: str | None = None,
     id: str | None = None,
+    truth: Any = None,
+    within: float | None = None,
     matcher: str | Mapping[str, Any] = "motion",
     vary: Mapping[str, Sequence[Any]] | None = None,
     frame_step: float | None = None,
@@ -77,54 +89,98 @@ def match(
     decimal: str | None = None,
     registry: pm.Registry | None = None,
 ) -> Matched:
-    """Link detections from frame to frame.
+    """Link detections from frame to frame. The arguments are the options of `pellmell match`.
 
-    `table` is a path, a data frame, a dict of columns, or an array with its `columns` named.
-    `position` is "x,y" unless given, or a box's centre in a MOTChallenge file (`mot`). The column
-    `id` only scores the result. `matcher` is a name, or a dict such as {"name": "optimal",
-    "gate": 1.0}, and `vary` is such as {"matcher.gate": [1, 2]}. `frame_step` is the difference
-    between successive frames; unset, it is the usual one in the table.
+    `table` and `truth` are each a path, a data frame, a dict of columns, or an array with its
+    `columns` named. `matcher` is a name, or a dict such as {"name": "optimal", "gate": 1.0}, and
+    `vary` is such as {"matcher.gate": [1, 2]}.
     """
-    registry = registry or pm.Registry()
-    variants = _variants(matcher, vary or {}, registry)
-    if frame_step is not None and not 0 < frame_step < math.inf:
-        raise pm.PellmellError(f"the step between frames must be above 0, not {frame_step}")
-    boxed = mot and position is None
-    axes = listed(position or ("left,top,width,height" if boxed else "x,y"))
-    names = [frame, *axes, *filter(None, (kind, id))]
-    opened = open_table(table, names, columns or (reading.mot_columns if mot else None), separator)
-    if len({opened.index(name) for name in names}) < len(names):
-        raise pm.PellmellError(f"a column can have only one use, but these are named: {names}")
-    found, truth, decimal_comma = _read(opened, frame, axes, kind, id, boxed, decimal)
+    variants = _variants(matcher, vary or {}, registry or pm.Registry())
+    if frame_step is not None and (time or not 0 < frame_step < math.inf):
+        raise pm.PellmellError("the step between frames must be above 0, and is not for times")
+    place, boxes = _place(position, box, mot)
+    reader = _Reader(frame, time, place, boxes, mot, columns, separator, decimal)
+    cells, layout = reader.open(table, kind, confidence, None if truth is not None else id)
+    found = reading.arrange(cells, layout, reader.counted(cells))
+    known: Truth | pm.Array | None = None
+    if truth is not None:
+        known = reader.truth(truth, id or "id", within)
+    elif id:
+        known = reading.identities(cells, cells.table.index(id), found)
 
-    step = frame_step or usual_step(np.diff(found.frames))
-    apart = frames_apart(np.diff(found.frames), step)
-    ungated = [v for v in variants if v.takes_gate and v.options.get("gate") is None]
+    differences = np.diff(found.frames if found.times is None else found.times)
+    step = frame_step or usual_step(differences)
+    apart = np.ones(len(differences), int) if time else frames_apart(differences, step)
+    ungated = [variant for variant in variants if variant.wants_gate(found)]
     gate = choose_gate(found, apart) if ungated else None
     for variant in ungated:
         variant.options["gate"] = gate
-    linkings = [_link(variant, found, apart, truth) for variant in variants]
-    return Matched(linkings, found, step, int((apart > 1).sum()), gate, opened, decimal_comma)
+    rows = len(cells.table.lines)
+    linkings = [_link(variant, found, apart, known, rows) for variant in variants]
+    return Matched(linkings, found, step, int((apart > 1).sum()), gate, cells, mot)
 
 
-def _read(
-    table: Table,
-    frame: str,
-    axes: list[str],
-    kind: str | None,
-    id: str | None,
-    boxed: bool,
-    decimal: str | None,
-) -> tuple[Detections, pm.Array | None, bool]:
-    numbers = [table.index(name) for name in (frame, *axes)]
-    cells = Cells(table, numbers, decimal)
-    if boxed:
-        positions = reading.box_centres(cells, numbers[1:])
-    else:
-        positions = {table.names[c]: cells.numbers(c, required=True) for c in numbers[1:]}
-    found = reading.arrange(cells, numbers[0], positions, table.index(kind) if kind else None)
-    truth = reading.identities(cells, table.index(id), found) if id else None
-    return found, truth, cells.decimal_comma
+def _place(
+    position: Sequence[str] | str | None, box: Sequence[str] | str | None, mot: bool
+) -> tuple[list[str], bool]:
+    """The columns that say where an object is, and whether they are a box's."""
+    if position and box:
+        raise pm.PellmellError("give the columns of a position or of a box, not of both")
+    if box and len(listed(box)) != len(challenge.BOX):
+        raise pm.PellmellError("a box takes four columns: its left, top, width and height")
+    box = box or (challenge.BOX if mot and not position else None)
+    return listed(box or position or "x,y"), bool(box)
+
+
+class _Reader(NamedTuple):
+    """How the detections are laid out, and their ground truth with them."""
+
+    frame: str | None
+    time: str | None
+    place: list[str]
+    boxes: bool
+    mot: bool
+    columns: Sequence[str] | str | None
+    separator: str | None
+    decimal: str | None
+
+    def open(
+        self, source: Any, kind: str | None, confidence: str | None, id: str | None
+    ) -> tuple[Cells, Layout]:
+        frame = self.frame or (None if self.time else "frame")
+        names = list(filter(None, (frame, self.time, *self.place, kind, confidence, id)))
+        naming = self.columns or (challenge.columns if self.mot else None)
+        table = open_table(source, names, naming, self.separator)
+        if len({table.index(name) for name in names}) < len(names):
+            raise pm.PellmellError(f"a column can have only one use, but these are named: {names}")
+        at = {name: table.index(name) for name in names}
+        usual_confidence = table.find("confidence") if self.mot else None
+        layout = Layout(
+            frame=at[frame] if frame else table.find("frame"),
+            time=at.get(self.time or ""),
+            place=[at[name] for name in self.place],
+            boxes=self.boxes,
+            kind=at.get(kind or ""),
+            confidence=at.get(confidence or "", usual_confidence),
+        )
+        numbers = {*layout.numbers, *(challenge.numbers(table) if self.mot else ())}
+        return Cells(table, sorted(numbers), self.decimal), layout
+
+    def counted(self, cells: Cells) -> pm.Array:
+        return challenge.counted(cells) if self.mot else np.ones(len(cells.table.lines), bool)
+
+    def truth(self, source: Any, id: str, within: float | None) -> Truth:
+        if (within is None and not self.boxes) or (within is not None and not within > 0):
+            raise pm.PellmellError(
+                "to score points against a ground truth, give --within a distance above 0"
+            )
+        cells, layout = self.open(source, None, None, id)
+        counted = self.counted(cells)
+        objects = reading.arrange(cells, layout, np.ones_like(counted))
+        identities = reading.identities(cells, cells.table.index(id), objects)
+        distracting = challenge.distracting(cells) if self.mot else np.zeros_like(counted)
+        order = objects.order
+        return Truth(objects, np.where(counted[order], identities, -1), distracting[order], within)
 
 
 class _Variant(NamedTuple):
@@ -134,46 +190,65 @@ class _Variant(NamedTuple):
     varied: dict[str, Any]
 
     @property
-    def takes_gate(self) -> bool:
-        return "gate" in attrs.fields_dict(self.cls.Options)
+    def takes(self) -> set[str]:
+        return set(attrs.fields_dict(self.cls.Options))
+
+    def create(self, found: Detections) -> pm.Matcher:
+        """A matcher that sets its own gates, as `motion` does, is told what else the table has."""
+        matcher = cast(pm.Matcher, self.cls.create(found.schema, **self.options))
+        if "own-gates" not in matcher.offers:
+            return matcher
+        confident = found.schema.objects[-1].name == reading.CONFIDENCE
+        hints: dict[str, Any] = {
+            "carry": _CARRY,
+            "size": reading.SIZE if found.boxes else (),
+            "confidence": reading.CONFIDENCE if confident else None,
+            "confirm": confident or found.boxes,
+        }
+        options = {key: hints[key] for key in self.takes & set(hints)} | self.options
+        return cast(pm.Matcher, self.cls.create(found.schema, **options))
+
+    def wants_gate(self, found: Detections) -> bool:
+        unset = "gate" in self.takes and self.options.get("gate") is None
+        return unset and "own-gates" not in self.create(found).offers
 
 
 def _variants(
     matcher: str | Mapping[str, Any], vary: Mapping[str, Sequence[Any]], registry: pm.Registry
 ) -> list[_Variant]:
     """Every combination. An option that only some of the matchers have goes to those."""
-    for key, values in vary.items():
-        if not key.startswith("matcher.") or not isinstance(values, list | tuple) or not values:
-            raise pm.PellmellError(f"cannot vary {key!r}: give matcher.KEY some values")
-    if math.prod(map(len, vary.values())) > MAX_VARIANTS:
-        raise pm.PellmellError(f"vary gives more than the limit of {MAX_VARIANTS} variants")
     base = {"name": "motion", **(matcher if isinstance(matcher, Mapping) else {"name": matcher})}
     variants = []
-    for chosen in itertools.product(*vary.values()):
-        varied = dict(zip(vary, chosen, strict=True))
+    for varied in grid(vary):
+        if others := [key for key in varied if not key.startswith("matcher.")]:
+            raise pm.PellmellError(f"cannot vary {others[0]!r}: match has only matcher.KEY")
         options = pm.merge(base, pm.nest(varied).get("matcher", {}))
         name = str(options.pop("name"))
         variants.append(_Variant(name, registry.component("matcher", name), options, varied))
-    known = {key for variant in variants for key in attrs.fields_dict(variant.cls.Options)}
-    for _, cls, options, _ in variants:
-        for key in known - set(attrs.fields_dict(cls.Options)):
-            options.pop(key, None)
-        pm.structure(options, cls.Options, "matcher")  # refuse a typo before reading the file
+    known = set.union(*(variant.takes for variant in variants))
+    for variant in variants:
+        for key in known - variant.takes:
+            variant.options.pop(key, None)
+        pm.structure(variant.options, variant.cls.Options, "matcher")  # a typo costs no reading
     return variants
 
 
-def _link(variant: _Variant, found: Detections, apart: pm.Array, truth: pm.Array | None) -> Linking:
-    matcher = cast(pm.Matcher, variant.cls.create(found.schema, **variant.options))
+def _link(
+    variant: _Variant, found: Detections, apart: pm.Array, known: Truth | pm.Array | None, rows: int
+) -> Linking:
+    matcher = variant.create(found)
     for other, _, trait in (need.partition(":") for need in matcher.needs):
         if other != "schema" or trait not in found.schema.offers:
             raise pm.PellmellError(
                 f"matcher {variant.name!r} needs {other}:{trait}, which detections do not offer"
             )
-    linked = link(matcher, found, apart)
-    scored = None
-    if truth is not None:
-        scored = score(linked, truth, np.append(0, apart.cumsum())[found.frame_indices()])
-    tracks = np.empty_like(linked)
+    linked, scored = link(matcher, found, apart), None
+    steps = np.append(0, apart.cumsum())[found.frame_indices()]
+    if isinstance(known, Truth):
+        scored = score_against(linked, found, known, steps)
+    elif known is not None:
+        scored = score_rows(linked, known, steps)
+    tracks = np.full(rows, -1)
     tracks[found.order] = linked
     resolved = {"name": variant.name, **pm.unstructure(matcher.options)}
     return Linking(resolved, variant.varied, tracks, scored)

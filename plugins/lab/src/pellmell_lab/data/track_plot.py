@@ -39,7 +39,9 @@ def _panel(axes: Axes, matched: Matched, variant: Linking) -> None:
     else:
         axes.set_aspect("equal", adjustable="datalim")
     tracks = variant.tracks[found.order[:MAX_POINTS]]
-    order = np.argsort(tracks, kind="stable")
+    order = np.argsort(tracks, kind="stable")[np.count_nonzero(tracks < 0) :]
+    if found.boxes:
+        axes.invert_yaxis()  # as in the image
     numbers, starts = np.unique(tracks[order], return_index=True)
     colours = colormaps["tab10"](numbers % 10)
     paths = np.split(points[order], starts[1:])
@@ -48,6 +50,6 @@ def _panel(axes: Axes, matched: Matched, variant: Linking) -> None:
     axes.scatter(x, y, s=6, c=colours)
     title = ", ".join(f"{key}={value}" for key, value in variant.varied.items())
     shown = f" in the first {MAX_POINTS:,} detections" if len(found.order) > MAX_POINTS else ""
-    title = f"{title or variant.matcher['name']}\n{len(paths):,} tracks{shown}, each from its dot"
+    title = f"{title or variant.matcher['name']}\n{len(numbers):,} tracks{shown}, each from its dot"
     axes.set_title(title, fontsize=10)
     axes.set(xlabel=names[0], ylabel=names[1])

@@ -80,16 +80,8 @@ def variants(
 ) -> list[Entrant]:
     """Each point of the grid, resolved. `vary` adds to the specs' own axes."""
     written = pm.load_spec(*sources, settings, registry=registry, learner=False).vary
-    axes = dict(_axes(written)) | dict(_axes(vary))
-    size = math.prod(map(len, axes.values()))
-    if size > MAX_VARIANTS or size * seeds > MAX_JOBS:
-        raise pm.PellmellError(
-            f"the grid has {size:,} variants and {size * seeds:,} jobs; the limits are "
-            f"{MAX_VARIANTS:,} and {MAX_JOBS:,}"
-        )
     found = []
-    for values in itertools.product(*axes.values()):
-        varied = dict(zip(axes, values, strict=True))
+    for varied in grid(written, vary, seeds=seeds):
         label = " ".join(f"{key}={_text(value)}" for key, value in varied.items())
         try:
             spec = pm.load_spec(*sources, pm.merge(settings, pm.nest(varied)), registry=registry)
@@ -97,6 +89,18 @@ def variants(
             raise _blamed(label, error) from None
         found.append(Entrant(label or "agent", attrs.evolve(spec, vary={}).to_dict(), varied))
     return found
+
+
+def grid(*tables: Mapping[str, Any], seeds: int = 1) -> list[dict[str, Any]]:
+    """Every combination of the values that the tables list, by dotted key."""
+    axes = dict(axis for table in tables for axis in _axes(table))
+    size = math.prod(map(len, axes.values()))
+    if size > MAX_VARIANTS or size * seeds > MAX_JOBS:
+        raise pm.PellmellError(
+            f"the grid has {size:,} variants and {size * seeds:,} jobs; the limits are "
+            f"{MAX_VARIANTS:,} and {MAX_JOBS:,}"
+        )
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
 def _axes(table: Mapping[str, Any], path: str = "") -> Iterator[tuple[str, Sequence[Any]]]:

@@ -3,7 +3,9 @@
 import numpy as np
 
 import pellmell as pm
-from pellmell_matching.compiled import loop
+from pellmell.jit import Floats, Floats2, Ints, entry
+
+_WIDEST = 2e15  # the range of a field without bounds
 
 
 class Greedy(pm.Matcher):
@@ -29,31 +31,23 @@ class Greedy(pm.Matcher):
     def setup(self) -> None:
         fields, kind_distance = self.schema.objects, self.options.kind_distance
         if kind_distance is None:
-            kind_distance = 1 + sum(field.span for field in fields if field.role == "position")
+            spans = [min(field.span, _WIDEST) for field in fields if field.role == "position"]
+            kind_distance = 1 + sum(spans)
         by_role = {"position": 1.0, "kind": kind_distance}
         self.weights = np.array([by_role.get(field.role, 0.0) for field in fields])
-        self._lists = np.empty((3, 0), np.int64)  # scratch
 
     def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
         old, new = before.objects, after.objects
-        draws, successor = self.rng.random(2 * len(old)), np.empty(len(old), np.int64)
-        if len(old) + len(new) > self._lists.shape[1]:
-            self._lists = np.empty((3, len(old) + len(new)), np.int64)
-        _pair(old, new, self.weights, draws, self._lists, successor)
-        return pm.Match(successor)
+        return pm.Match(_pair(old, new, self.weights, self.rng.random(2 * len(old))))
 
 
-@loop
-def _pair(
-    old: pm.Array, new: pm.Array, weights: pm.Array, draws: pm.Array, lists: pm.Array,
-    successor: pm.Array,
-) -> None:  # fmt: skip
+@entry
+def _pair(old: Floats2, new: Floats2, weights: Floats, draws: Floats) -> Ints:
+    """Each turn uses two `draws`: one picks the seeker, and one breaks a tie."""
     forward = len(old) < len(new)
     seekers, partners = (old, new) if forward else (new, old)
-    waiting, free, tied = lists[0], lists[1], lists[2]
-    for row in range(len(partners)):
-        waiting[row] = free[row] = row
-    successor[:] = -1
+    waiting, free = np.arange(len(partners)), np.arange(len(partners))
+    tied, successor = np.empty(len(partners), np.int64), np.full(len(old), -1)
     for turn in range(len(seekers)):
         slot = turn + int(draws[2 * turn] * (len(seekers) - turn))
         seeker, waiting[slot] = waiting[slot], waiting[turn]
@@ -73,3 +67,4 @@ def _pair(
             successor[seeker] = partner
         else:
             successor[partner] = seeker
+    return successor

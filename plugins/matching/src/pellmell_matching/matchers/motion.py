@@ -1,37 +1,33 @@
-"""A tracker that learns how things move, and how far to trust the detector."""
+"""The tracker as a matcher, which also knows the agent's actions and its own moves."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 import pellmell as pm
-from pellmell_matching import pixels
-from pellmell_matching.geometry import gate_radii, kind_column, units
-from pellmell_matching.tracker import model, routes
-from pellmell_matching.tracker.learning import learn
-from pellmell_matching.tracker.tracking import track
+from pellmell_matching.pairing.neighbours import AXES
+from pellmell_matching.tracking import records, routes
+from pellmell_matching.tracking.carrying import LONGEST, carry
+from pellmell_matching.tracking.learning import learn
+from pellmell_matching.tracking.step import advance
 
-_MAX_CLASSES = 1024
+_LARGEST = 1e15  # the core's limit on a value
+_DECLARED = 50.0  # the votes that a context position's declared role is worth
 
 
 class Motion(pm.Matcher):
-    """Predict each object's move, then pair the predictions with what is seen.
+    """Follow each object with a Kalman filter, and pair the predictions with what is seen.
 
-    move = drift[class, action] + momentum[kind] * its own last move - the agent's own move
+    It is the code of `pellmell_matching.Tracker`. For each kind it learns how objects move and
+    how often they are missed or false, and also how each action shifts and turns them. So it
+    needs no bounds, and one setting serves a scene that moves with the agent and targets that
+    move freely. It follows the first three position fields. Up to four other fields help to tell
+    objects apart. Context fields with the role "position" give the agent's own move.
 
-    All three terms are learned, so one setting serves a scene that shifts with the action and
-    targets that move freely. A class is a kind with its integer attributes. The agent's move is
-    read from context fields with role "position". It adds each object's `heading` (its last
-    move, net of the agent's) and how long it has been `still` (-1 if it is new).
-
-    It also watches the detector, kind by kind. Where lost objects come straight back it carries
-    them forward, on a grid along routes learned from those it sees; where new objects rarely last
-    it marks them with `doubt`; and where continuous positions jitter it smooths them. Each waits
-    for evidence of its fault, though objects that flit in and out of view look missed. An integer
-    position with more than 24 values counts as cells until objects are seen to outrun that gate,
-    and from then on as pixels, which are continuous.
+    Once missed objects are seen to come back, it carries them forward. Where positions are whole
+    numbers, it learns the routes that they take meanwhile. Once new objects are seen seldom to
+    last, it doubts each until its second sighting.
     """
 
     @pm.options
@@ -39,8 +35,8 @@ class Motion(pm.Matcher):
         gate: float | None = pm.option(
             None,
             "The farthest from its prediction that an object is found, in the position fields' "
-            "units. A new one is also sought this far from where it was. Unset: 2.9 cells, or a "
-            "quarter of the range for pixels and continuous fields; less in a crowd.",
+            "units. A new one is also sought this far from where it was. Unset: each track's own "
+            "uncertainty decides.",
             at_least=1e-12,
             examples=(0.5, 2.0),
         )
@@ -52,181 +48,131 @@ class Motion(pm.Matcher):
             examples=(0, 2),
         )
         confirm: bool = pm.option(True, "Doubt new objects once false ones are evident.")
-        smooth: bool = pm.option(True, "Smooth continuous positions once jitter is evident.")
+        size: tuple[str, ...] = pm.option(
+            (), "If positions are the centres of boxes, the fields of their width and height."
+        )
+        confidence: str | None = pm.option(None, "The field of the detector's confidence, 0 to 1.")
 
     options: Options
-    offers = ("keeps-kinds", "gated", "recovers-shift")
-    remembers = ("drift", "habits", "ego", "lost", "routes", "box", "outrun")
-    needs = ("schema:bounds",)
-    per_episode = ("tracks", "earlier")
-
-    def begin(self) -> None:
-        self.tracks = self.earlier = np.zeros((0, self._width))
+    offers = ("keeps-kinds", "gated", "recovers-shift", "own-gates")
+    remembers = ("habits", "drifts", "relative", "misses_evident", "routes")
+    per_episode = ("tracks", "frame")
+    vouches = True
 
     def setup(self) -> None:
-        schema, options = self.schema, self.options
-        self._columns = schema.columns("position")
-        self._positions = axes = [schema.objects[column] for column in self._columns]
-        self._fastest = [
-            max(1, math.floor(radius)) if field.integer else min(radius, field.span)
-            for field, radius in zip(axes, gate_radii(schema, options.gate), strict=True)
-        ]
-        self._wide = np.array([f.integer and f.levels > pixels.WIDE for f in axes], dtype=bool)
-        self._discrete, self._width = (
-            schema.action_count > 0,
-            len(schema.objects) + len(self._notes),
-        )
-        classes, kinds = self._classes()
-        self._class_fields = np.array(classes, dtype=np.int64).reshape(len(classes), 3)
-        anchors = [index for index, field in enumerate(schema.context) if field.role == "position"]
-        shape = (
-            math.prod(levels for *_, levels in classes),
-            schema.action_count + 1,
-            len(axes) + 1,
-        )
-        pm.check_memory("the motion model", math.prod(shape), "declare fewer position fields")
-        self.drift = np.zeros(shape)  # the last column counts pairs; the last action is "any"
-        self.habits = np.tile(model.FIRST_HABITS, (kinds, 1))
-        self.ego = np.zeros((len(schema.context), len(axes) + 1))
-        # A first guess, worth a few steps: a range twice the agent's own is relative to it.
-        # Evidence alone can mislead, since a row of bricks looks the same one cell along.
-        self.ego[anchors, -1] = 5.0
-        for axis, (anchor, field) in enumerate(zip(anchors, self._positions, strict=False)):
-            if field.low < 0 and field.span > 1.5 * schema.context[anchor].span:
-                self.ego[anchor, axis] = -5.0
-        self.lost, self._lost = np.zeros((0, len(axes) + 1)), np.zeros((16, len(axes) + 1))
-        self.routes = np.zeros((0, len(axes) + 1, routes.OUTCOMES), np.float32)
-        low, high = pm.bounds(axes)
-        self.box = np.array([high[self._wide], low[self._wide]])  # grows round the objects seen
-        self.outrun = 0.0
-        self._lay_out()
+        schema = self.schema
+        self._settings = _settings(schema, self.options)
+        self._origins = np.array([*schema.origins(), *[-1] * AXES][:AXES])
+        self._anchored = bool(self._origins.max() >= 0)
+        axes = [field for field in schema.objects if field.role == "position"]
+        self._blind, self._on_grid = not axes, all(field.integer for field in axes)
+        low, high = pm.bounds(schema.action_fields[: records.CUES - 1])
+        self._action_middle, self._action_reach = (low + high) / 2, (high - low) / 2 + (high == low)
+        spans = [field.span + 1 for field in schema.objects if field.role == "kind"]
+        kinds = int(min(max(spans, default=1), records.KINDS))
+        self.habits = records.first_habits(kinds)
+        self.drifts = np.zeros((schema.action_count or 1, 1 + len(low), kinds), records.DRIFT)
+        self.relative = np.full(AXES, _DECLARED)
+        self.misses_evident, self.routes = False, np.zeros(0, routes.ROUTE)
 
-    def _classes(self) -> tuple[list[tuple[int, int, int]], int]:
-        """The (column, low, levels) of the fields that make a class, and the number of kinds."""
-        classes: list[tuple[int, int, int]] = []
-        for column in (*self.schema.columns("kind"), *self.schema.columns("attribute")):
-            field, room = self.schema.objects[column], _MAX_CLASSES
-            room //= math.prod(levels for *_, levels in classes)
-            if field.role == "kind" or (field.integer and field.levels <= room):
-                classes.append((column, int(field.low), min(field.levels, room)))
-        return classes, classes[0][2] if kind_column(self.schema) >= 0 else 1
-
-    @property
-    def _notes(self) -> Sequence[pm.Field]:
-        if not self._positions:
-            return ()
-        headings, notes = [], []
-        for field, most in zip(self._positions, self._fastest, strict=True):
-            headings.append(pm.Field(f"{field.name}.heading", -most, most, "motion", field.integer))
-        for note in ("velocity", "surprise"):
-            notes += [
-                pm.Field(f"{field.name}.{note}", -field.span - 1, field.span + 1, "memory")
-                for field in self._positions
-            ]
-        return (
-            *headings,
-            *notes,
-            pm.Field("track.still", -1, model.LONGEST_STILL, "motion", integer=True),
-            pm.Field("track.age", 0, model.OLDEST, "memory", integer=True),
-            pm.Field("track.missed", 0, 100, "memory", integer=True),
-            pm.Field("track.doubt", 0, 1, "doubt", integer=True),
-        )
+    def begin(self) -> None:
+        self.tracks, self.frame = np.zeros(0, records.TRACK), records.first_frame()
 
     def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
-        old, old_context, new, new_context = (
-            self.tracks,
-            before.context,
-            after.objects,
-            after.context,
-        )
-        if not self._positions:
+        if self._blind:
             return pm.Match(np.full(len(before.objects), -1))
-        if old.shape != (len(before.objects), self._width):  # the loops check no index
+        if action is None:
+            self.begin()
+        old, new, frame = before.objects, after.objects, self.frame
+        if new.shape[1] != len(self.schema.objects):  # the compiled code checks no index
+            raise pm.PellmellError(f"motion: an object has {len(self.schema.objects)} columns")
+        self._describe(action, after)
+        self.tracks = tracks = records.with_room(self.tracks, frame, len(new))
+        settings, habits, drifts = self._settings, self.habits, self._drifts_of(action)
+        successor, identities, doubted = advance(
+            tracks, frame, new, settings, habits, drifts, self.relative
+        )
+        if old.shape != (len(successor), new.shape[1]):
             raise pm.PellmellError("motion: `before` must be the `tracked` of the previous match")
-        most = len(old) + len(new)
-        if most > self._room:
-            self._make_room(2 * most)
-        successor, tracked = np.empty(len(old), np.int64), np.empty((most, old.shape[1]))
-        first = action is None
-        number = cast(int, action) if self._discrete and not first else -1
-        rows = track(
-            old, old_context, new, new_context, number,
-            first, *self._arrays, successor, tracked,
-        )  # fmt: skip
-        self.earlier, self.tracks = old, tracked[:rows]
-        return pm.Match(successor, tracked[:rows, : new.shape[1]].copy(), tracked[:rows, -1] > 0)
+        tracked = doubt = None
+        if self.misses_evident or self.options.carry:
+            if len(self.routes) and isinstance(action, int):
+                frame["action"] = action
+            tracked = carry(tracks, frame, settings, habits, self.routes, (old, new), successor)
+        if doubted and self.options.confirm:
+            doubt = np.zeros(len(new if tracked is None else tracked), bool)
+            doubt[: len(new)] = identities < 0
+        return pm.Match(successor, tracked, doubt)
 
     def learn(self, step: pm.Step) -> None:
-        if not self._positions:
-            return
-        old, new = self.earlier, self.tracks
-        old_context, new_context = step.before.scene.context, step.after.scene.context
-        if len(old) + len(new) > self._room:
-            self._make_room(len(old) + len(new))
-        losses, fleeting = learn(
-            old, old_context, new, new_context, int(step.action) if self._discrete else -1,
-            *self._arrays, step.successor, self.lost[:0] if step.first else self.lost, self._lost,
-        )  # fmt: skip
-        if losses or len(self.lost):
-            self.lost = self._lost[:losses].copy()
-            if self._grid and not len(self.routes):
-                self._watch_for_misses()
-        if fleeting and self._undecided and len(new):
-            self._watch_for_pixels(old, new, step.successor)
+        tracks, frame, drifts = self.tracks, self.frame, self._drifts_of(step.action)
+        if len(self.routes):
+            routes.learn(tracks, frame, self.routes)
+        evident = learn(tracks, frame, self._settings, self.habits, drifts, self.relative)
+        if evident and self.options.carry != 0:
+            self.misses_evident = True
+            if self._on_grid and not len(self.routes):
+                self.routes = np.zeros(routes.SLOTS, routes.ROUTE)
 
-    def _watch_for_misses(self) -> None:
-        if max(self.habits[:, model.RETURNS].tolist()) > model.OFTEN_BACK:
-            self.routes = np.zeros((routes.SLOTS, *self.routes.shape[1:]), np.float32)
-            self._make_room(self._room)
+    def _drifts_of(self, action: pm.Action | None) -> records.Drifts:
+        drifts: pm.Array = self.drifts[action if isinstance(action, int) else 0]
+        return drifts
 
-    def _watch_for_pixels(self, old: pm.Array, new: pm.Array, successor: pm.Array) -> None:
-        lost = (successor < 0) & (old[:, model.AGE] == 0)
-        columns, kind = self._columns[self._wide], kind_column(self.schema)
-        lost, born = (
-            np.column_stack([rows[:, kind] * (kind >= 0), rows[:, columns]])
-            for rows in (old[lost], new[new[:, model.AGE] == 0])
+    def _describe(self, action: pm.Action | None, scene: pm.Scene) -> None:
+        """Tell the frame what is known of this step, besides the objects."""
+        if scene.time is not None:
+            self.frame["time"] = scene.time
+        if self._anchored:
+            self.frame["origin"] = scene.context.take(self._origins)
+        if isinstance(action, np.ndarray) and (fields := len(self._action_middle)):
+            cues = (action[:fields] - self._action_middle) / self._action_reach
+            self.frame["cues"][0, 1 : 1 + fields] = cues
+
+    def check(self) -> None:
+        for name in ("habits", "drifts", "routes", "tracks", "frame"):
+            numbers = structured_to_unstructured(getattr(self, name), float)
+            self.require(np.isfinite(numbers).all(), name)
+        self.require(self.habits["entered"].min() >= 0, "habits")
+        self.require(len(self.routes) in (0, routes.SLOTS), "routes")
+        self.require(self.frame.shape == (1,), "frame")
+        [frame] = self.frame
+        self.require(0 <= frame["tracks"] <= len(self.tracks), "frame")
+        self.require(0 <= frame["rows"] <= frame["tracks"], "frame")
+        tracks = self.tracks[: frame["tracks"]]
+        self.require(np.isin(tracks["habits"], range(len(self.habits))).all(), "tracks")
+        shown = np.sort(tracks["row"][tracks["row"] >= 0])
+        self.require(np.array_equal(shown, np.arange(frame["rows"])), "tracks")
+        self.require((tracks["missed"] >= 0).all() and (tracks["sightings"] > 0).all(), "tracks")
+
+
+def _settings(schema: pm.Schema, options: Motion.Options) -> records.OneSettings:
+    positions = schema.columns("position").tolist()
+    axes = [schema.objects[column] for column in positions[:AXES]]
+    sizes = [_column(schema, "size", name) for name in options.size]
+    if sizes and not len(sizes) == len(positions) == 2:
+        raise pm.PellmellError("matcher.size needs two fields, and the objects two positions")
+    confidence = _column(schema, "confidence", options.confidence) if options.confidence else -1
+    attributes = [column for column in schema.columns("attribute") if column != confidence]
+    return records.settings_for(
+        positions=positions[:AXES],
+        looks=[*positions[AXES:], *attributes][: records.LOOKS],
+        sizes=sizes,
+        kind=schema.columns("kind").max(initial=-1),
+        confidence=confidence,
+        whole=[field.integer for field in axes],
+        low=[max(field.low, -_LARGEST) for field in axes],
+        high=[min(field.high, _LARGEST) for field in axes],
+        anchored=[column >= 0 for column in schema.origins()[:AXES]],
+        gate=options.gate or math.inf,
+        carry=-1 if options.carry is None else options.carry,
+        patience=max(options.carry or 0, LONGEST),
+    )
+
+
+def _column(schema: pm.Schema, option: str, name: str) -> int:
+    names = [field.name for field in schema.objects]
+    if name not in names:
+        raise pm.PellmellError(
+            f"matcher.{option}: there is no field {name!r}. {pm.suggest(name, names)}"
         )
-        self.box[0] = np.minimum(self.box[0], new[:, columns].min(axis=0))
-        self.box[1] = np.maximum(self.box[1], new[:, columns].max(axis=0))
-        self.outrun = pixels.near_misses(self.outrun, lost, born, self.box[1] - self.box[0])
-        if self.outrun > pixels.EVIDENT:
-            self.habits[:], self.routes = model.FIRST_HABITS, self.routes[:0].copy()
-            self._lay_out()
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        super().restore(state)
-        if len(self.routes) not in (0, routes.SLOTS):
-            raise pm.PellmellError("matcher.routes has the wrong shape")
-        self._lay_out()
-
-    def _lay_out(self) -> None:
-        """Describe the options and the axes to the compiled loops."""
-        options, fields = self.options, self._positions
-        in_pixels = self._wide & (self.outrun > pixels.EVIDENT)
-        cells = np.array([field.integer for field in fields], dtype=bool) & ~in_pixels
-        self._grid = bool(cells.all())
-        self._undecided = options.gate is None and self._wide.any() and not in_pixels.any()
-        carry = -1 if options.carry is None else options.carry
-        settings = (
-            kind_column(self.schema), carry, options.confirm, options.smooth, not options.gate,
-            self._grid,
-        )  # fmt: skip
-        axes = np.column_stack([
-            self._columns, *pm.bounds(fields), [field.integer for field in fields], cells,
-            gate_radii(self.schema, options.gate, in_pixels), units(self.schema, in_pixels),
-            self._fastest,
-        ])  # fmt: skip
-        self._layout = np.array(settings, dtype=np.int64), axes.astype(float), self._class_fields
-        self._make_room(0)
-
-    def _make_room(self, objects: int) -> None:
-        """Gather what the compiled loops take, with scratch arrays for so many objects."""
-        self._room, axes = objects, len(self._positions)
-        points, integers = (
-            np.empty((3, objects + 8, axes)),
-            np.empty(10 * objects + axes + 16, np.int64),
-        )
-        weights = self.routes if len(self.routes) else None
-        self._arrays = (
-            *self._layout, self.drift, self.habits, self.ego, weights, points, integers,
-        )  # fmt: skip
+    return names.index(name)

@@ -1,0 +1,1 @@
+"""Finding the candidates for each object, and choosing among them."""

@@ -520,6 +520,15 @@ class NeverTheLast(Random):
         return choices.action(int(self.rng.random() * (len(choices.values) - 1)))
 
 
+@breaks("keeps-to-the-log", "it allows")
+class ForgetsTheLog(pm.Support):
+    def study(self, scenes, actions, merits):
+        pass
+
+    def allows(self, scene, actions):
+        return np.ones(len(actions), bool)
+
+
 @pytest.mark.parametrize(("cls", "name", "saying"), BROKEN)
 def test_the_kit_catches_a_broken_component(cls, name, saying):
     [check] = [check for check in testing.checks(cls) if check.property.name == name]

@@ -19,6 +19,7 @@ from pellmell._contracts import (
     Model,
     Parameterization,
     Planner,
+    Support,
     Wrapper,
 )
 from pellmell._errors import MisfitError, PellmellError, suggest
@@ -98,6 +99,7 @@ __all__ = [
     "Spec",
     "Step",
     "Stream",
+    "Support",
     "Trace",
     "Truth",
     "View",

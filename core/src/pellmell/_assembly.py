@@ -17,6 +17,7 @@ from pellmell._contracts import (
     Memory,
     Model,
     Parameterization,
+    Support,
     Wrapper,
 )
 from pellmell._errors import MisfitError, PellmellError
@@ -48,6 +49,7 @@ class Parts:
     attributor: Attributor
     model: Model | None = None
     fusion: Fusion
+    support: Support | None = None
     explorer: Explorer
 
     def __iter__(self) -> Iterator[Component]:

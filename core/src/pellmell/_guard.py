@@ -9,7 +9,7 @@ import numpy as np
 from pellmell import _recall, jit
 from pellmell._assembly import Parts
 from pellmell._border import Border
-from pellmell._contracts import Linear, Parameterization
+from pellmell._contracts import Linear, Parameterization, Support
 from pellmell._errors import PellmellError
 from pellmell._limits import MAX_OBJECTS
 from pellmell._records import Features, Lessons, Match, Recall, Step, View
@@ -161,6 +161,12 @@ class Guard:
                 f"or fusion {self.names['fusion']!r} is at fault. Try a lower step size."
             )
         return values
+
+    def allowed(self, support: Support, scene: Scene, actions: Array) -> Array:
+        """A support's flags. It cannot leave the agent with no action."""
+        flags = support.allows(scene, actions)
+        flags = self._array("support", "its flags", flags, np.dtype(bool), len(actions))
+        return flags if flags.any() else ~flags
 
     def proposals(self, plans: Array, view: View) -> Array:
         """A planner's first actions."""

@@ -71,6 +71,11 @@ def pellmell_fusions() -> Components | None:
 
 
 @hookspec
+def pellmell_supports() -> Components | None:
+    """Supports by name."""
+
+
+@hookspec
 def pellmell_explorers() -> Components | None:
     """Explorers by name."""
 

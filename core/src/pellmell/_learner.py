@@ -33,7 +33,9 @@ class Learner:
         names = {kind: getattr(spec, kind)["name"] for kind in spec.stages()}
         tracked = attrs.evolve(schema, objects=(*schema.objects, *parts.matcher.fields))
         self.guard = Guard(names, tracked, parts)
-        self.belief = Belief(parts.parameterization, parts.filter, parts.fusion, self.guard)
+        self.belief = Belief(
+            parts.parameterization, parts.filter, parts.fusion, self.guard, parts.support
+        )
         self.episodic = [part for part in parts if part.per_episode]
         self._matcher_width = len(tracked.objects)
         self._unremembered: dict[str, Any] = {}  # the latest step as the matcher saw it
@@ -99,6 +101,9 @@ class Learner:
         if not self.learning:
             return None
         parts, belief = self.parts, self.belief
+        if parts.support:  # nothing is to be bootstrapped from an action that it bars
+            parts.support.learn(step)
+            step = step._replace(after=belief.supported(step.after))
         lessons = self.guard.lessons(parts.attributor.attribute(step, belief), step)
         parts.filter.update(step, lessons, belief)
         if parts.memory:

@@ -34,5 +34,10 @@ def pellmell_fusions() -> Components:
 
 
 @hookimpl
+def pellmell_supports() -> Components:
+    return {"none": "pellmell._trivial:NoSupport"}
+
+
+@hookimpl
 def pellmell_explorers() -> Components:
     return {"random": "pellmell._trivial:Random"}

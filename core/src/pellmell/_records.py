@@ -166,5 +166,6 @@ class Choices(NamedTuple):
     def is_best(self, action: Action) -> bool:
         values = self.values.tolist()
         if self.actions.ndim == 1:
-            return bool(values[self.actions.tolist().index(action)] == max(values))
+            actions = self.actions.tolist()  # a support may have left it out
+            return action in actions and values[actions.index(action)] == max(values)
         return bool((self.actions[self.values == max(values)] == action).all(axis=1).any())

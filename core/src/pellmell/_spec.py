@@ -32,6 +32,7 @@ class Spec:
     filter: dict[str, Any] = option({}, "How lessons change the parameters.")
     model: dict[str, Any] = option({}, "For a planner: what each object will do.")
     fusion: dict[str, Any] = option({}, "What the whole scene wants.")
+    support: dict[str, Any] = option({}, "After a log: which actions it says anything about.")
     explorer: dict[str, Any] = option({}, "What to try.")
     # The core only carries the rest, so that one file can describe a whole run.
     steps: int = option(20_000, "Training steps, after any teaching.", at_least=1)

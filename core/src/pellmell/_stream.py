@@ -130,15 +130,19 @@ class Stream:
     def actions(self) -> Array:
         """The actions that `values`, `explain` and `spread` speak of."""
         with self._learner.lock:
-            choices = self._choices(self._moment())
-            mask = choices.view.scene.mask
-            return choices.actions.copy() if mask is None else np.arange(len(mask))
+            choices, count = self._choices(self._moment()), self._action_count()
+            return np.arange(count) if count else choices.actions.copy()
+
+    def view(self) -> View:
+        """The current scene as the parts see it, for tools that question them."""
+        with self._learner.lock:
+            return self._moment().view
 
     def values(self) -> Array:
-        """The value of each action in the current scene. A masked one is worth -inf."""
+        """The value of each action in the current scene. One that is ruled out is worth -inf."""
         with self._learner.lock:
             choices = self._choices(self._moment())
-            return _unmasked(choices, choices.values, -np.inf)
+            return self._unmasked(choices, choices.values, -np.inf)
 
     def explain(self) -> Array:
         """(n + 1, actions): each object's part, in your order, then the rest of `values`."""
@@ -147,7 +151,7 @@ class Stream:
             choices = self._choices(now)
             given = self._learner.belief.shares(choices)[: len(now.rows)]
             shares = np.empty((len(given) + 1, len(self.actions())))
-            shares[now.rows] = _unmasked(choices, given, 0.0)
+            shares[now.rows] = self._unmasked(choices, given, 0.0)
             shares[-1] = self.values() - shares[:-1].sum(axis=0)
             return shares
 
@@ -160,7 +164,18 @@ class Stream:
                     f"filter {self._learner.guard.names['filter']!r} keeps no spread"
                 )
             choices = self._choices(self._moment())
-            return _unmasked(choices, filter.spread(choices.view, choices.actions), 0.0)
+            return self._unmasked(choices, filter.spread(choices.view, choices.actions), 0.0)
+
+    def _action_count(self) -> int:
+        return self._learner.parts.parameterization.schema.action_count
+
+    def _unmasked(self, choices: Choices, values: Array, fill: float) -> Array:
+        """A copy of numbers about the choices, with `fill` for any other discrete action."""
+        if not (count := self._action_count()):
+            return values.copy()
+        full = np.full((*values.shape[:-1], count), fill)
+        full[..., choices.actions] = values
+        return full
 
     def _reward(self, reward: ArrayLike | None) -> tuple[float, Array]:
         if reward is not None:
@@ -215,12 +230,3 @@ class Stream:
 def _check_later(before: float | None, time: float) -> None:
     if before is not None and time <= before:
         raise PellmellError(f"time must increase within an episode, but {time} follows {before}")
-
-
-def _unmasked(choices: Choices, values: Array, fill: float) -> Array:
-    """A copy of numbers about the legal actions, with `fill` in the places of the masked ones."""
-    if (mask := choices.view.scene.mask) is None:
-        return values.copy()
-    full = np.full((*values.shape[:-1], len(mask)), fill)
-    full[..., choices.actions] = values
-    return full

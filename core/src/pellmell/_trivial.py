@@ -1,5 +1,7 @@
 """Each stage's simplest part."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pellmell import jit
@@ -12,6 +14,7 @@ from pellmell._contracts import (
     Matcher,
     Memory,
     Parameterization,
+    Support,
 )
 from pellmell._records import Choices, Lessons, Match, Recall, Step, View
 from pellmell._schema import Action, Array, Scene
@@ -98,6 +101,18 @@ def _add_rows(q: jit.Floats2, total: jit.Floats) -> None:
     for row in range(len(q)):
         for action in range(len(total)):
             total[action] += q[row, action]
+
+
+class NoSupport(Support):
+    """Allow every action, so that `fit` learns from a log just as a run would."""
+
+    offers = ("does-nothing",)
+
+    def study(self, scenes: Sequence[Scene], actions: Array, merits: Array) -> None:
+        pass
+
+    def allows(self, scene: Scene, actions: Array) -> Array:
+        return np.ones(len(actions), bool)
 
 
 class Random(Explorer):

@@ -1,7 +1,7 @@
 """The kinds of component. A plugin subclasses one and fills in its abstract methods."""
 
 from pellmell._component import Component
-from pellmell._contracts.acting import Explorer, Fusion, Model, Planner
+from pellmell._contracts.acting import Explorer, Fusion, Model, Planner, Support
 from pellmell._contracts.learning import Attributor, Filter, Linear, Parameterization
 from pellmell._contracts.seeing import Matcher, Memory
 from pellmell._contracts.worlds import Environment, Wrapper
@@ -19,6 +19,7 @@ __all__ = [
     "Model",
     "Parameterization",
     "Planner",
+    "Support",
     "Wrapper",
 ]
 
@@ -33,6 +34,7 @@ KINDS: dict[str, type[Component]] = {
         Filter,
         Model,
         Fusion,
+        Support,
         Explorer,
     )
 }

@@ -1,6 +1,7 @@
 """The kinds that choose actions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from pellmell._component import Component
 from pellmell._errors import PellmellError
 from pellmell._records import Choices, Forecast, Lessons, Step, View
-from pellmell._schema import Action, Array
+from pellmell._schema import Action, Array, Scene
 
 if TYPE_CHECKING:
     from pellmell._belief import Belief
@@ -87,6 +88,29 @@ class Planner(Fusion, ABC):
 
     def fuse(self, view: View, actions: Array, q: Array) -> Array:
         raise PellmellError("a planner values only the actions that it proposes: call `search`")
+
+
+class Support(Component, ABC):
+    """Which actions does the log say anything about? `fit` gives a learner one."""
+
+    kind = "support"
+
+    @abstractmethod
+    def study(self, scenes: Sequence[Scene], actions: Array, merits: Array) -> None:
+        """Learn from the actions that a log takes in its scenes.
+
+        A merit is the rank of a step's episode among all by its reward, from 0 to 1 for the best.
+        """
+
+    @abstractmethod
+    def allows(self, scene: Scene, actions: Array) -> Array:
+        """A flag for each of some legal actions."""
+
+    def release(self, steps: int) -> None:
+        """The log, of so many steps, is over. Later steps are the agent's own."""
+
+    def learn(self, step: Step) -> None:
+        """Learn from a step. A frozen agent never calls it."""
 
 
 class Explorer(Component, ABC):

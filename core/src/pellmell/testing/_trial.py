@@ -24,6 +24,7 @@ QUERIES = {
     "filter": ("sample", "spread"),
     "model": ("predict",),
     "fusion": ("fuse", "search"),
+    "support": ("allows",),
     "explorer": (),
 }
 _COMMANDS = ("reset", "step", "learn", "attribute", "update", "choose")

@@ -18,6 +18,11 @@ def pellmell_filters() -> pm.Components:
 
 
 @pm.hookimpl
+def pellmell_supports() -> pm.Components:
+    return {"imitation": "pellmell_learner.imitation.support:Imitation"}
+
+
+@pm.hookimpl
 def pellmell_explorers() -> pm.Components:
     return {"epsilon": "pellmell_learner.epsilon:Epsilon"}
 

@@ -44,6 +44,7 @@ class Shooting(pm.Planner):
 
     options: Options
     usual_model = "contact"
+    offers = ("keeps-to-data",)
     remembers = ("actions", "taken", "habits", "steps", "cautious")
     per_episode = ("plan", "age")
 

@@ -11,6 +11,7 @@ from pellmell.testing._properties import (
     memory,
     model,
     parameterization,
+    support,
 )
 from pellmell.testing._property import Property
 
@@ -24,6 +25,7 @@ _MODULES = (
     filter,
     model,
     fusion,
+    support,
     explorer,
 )
 

@@ -22,16 +22,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("specs", metavar="SPEC", nargs="*", help="presets or TOML files (default: default)")
     add("--log", metavar="FILE", required=True, help="a table with a row per object per step")
     add_settings(parser, "discount=0.9")
-    add("--passes", metavar="N", type=int, default=fitting.PASSES, help="default: %(default)s")
+    add("--passes", metavar="N", type=int, help="default: 1, or up to 4 for a short log")
     add(
         "--holdout",
         metavar="SHARE",
         type=float,
         default=fitting.HOLDOUT,
-        help="of the episodes, kept for the TD error (default: %(default)s)",
+        help="of the episodes, kept to check the fit (default: %(default)s)",
     )
     add("--seed", metavar="S", type=int, default=0, help="default: %(default)s")
     add("--actions", metavar="A,B,C", help="the actions' names in order, if the log has words")
+    add("--time", metavar="COL", help="when a scene was seen, if scenes come unevenly")
     add("--out", metavar="FILE", help="where to save (default: agent.npz, or the next free name)")
     add("--json", action="store_true", help="print the result as one JSON object")
     add_table_options(parser)
@@ -44,7 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
     registry = pm.Registry()
     spec = pm.load_spec(*arguments.specs, parse_settings(arguments.set), registry=registry)
     schema = fitting.declared_schema(spec, registry)
-    log = read_log(arguments.log, schema, actions=arguments.actions, **table_options(arguments))
+    reading = {"actions": arguments.actions, "time": arguments.time, **table_options(arguments)}
+    log = read_log(arguments.log, schema, **reading)
     say = note if arguments.json else print
     if log.proposed:
         say(
@@ -65,6 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
     print(json.dumps(_summary(fitted, out)) if arguments.json else _describe(fitted))
     _note_risks(fitted)
     note(f"Saved {out}.")
+    for warning in fitted.warnings:
+        note(f"\nWARNING: {warning}")
 
 
 def _destination(given: str | None) -> Path:
@@ -85,12 +89,12 @@ def _note_risks(fitted: Fitted) -> None:
         note(f"Values outside their field's bounds, and clipped: {fitted.clipped:,}.")
     choices = len(fitted.coverage) / (len(fitted.log.schema.action_fields) or 1)
     if rare := [entry.action for entry in fitted.coverage if entry.share < _RARE / choices]:
-        note(f"The log seldom or never takes action {', '.join(rare)}: its value is a guess.")
+        note(f"The log seldom or never takes action {', '.join(rare)}, so nor will the agent.")
 
 
 def _progress(number: int, error: float | None) -> str:
     label = f"pass {number}" if number else "untrained"
-    return label if error is None else f"{label:<9}  held-out TD error {error:.4g}"
+    return label if error is None else f"{label:<9}  held-out error {error:.4g}"
 
 
 def _summary(fitted: Fitted, out: Path) -> dict[str, Any]:
@@ -101,6 +105,8 @@ def _summary(fitted: Fitted, out: Path) -> dict[str, Any]:
         "td_errors": fitted.td_errors,
         "coverage": [entry._asdict() for entry in fitted.coverage],
         "clipped": fitted.clipped,
+        "findings": fitted.agent.findings(),
+        "warnings": fitted.warnings,
         "schema": pm.unstructure(fitted.log.schema),
         "spec": fitted.agent.spec.to_dict(),
     }
@@ -115,4 +121,5 @@ def _describe(fitted: Fitted) -> str:
     for action, steps, share, preferred in fitted.coverage:
         picked = "" if preferred is None else f"{preferred:.1%}"
         lines.append(f"{action:<{width}}  {steps:>10,}  {share:>10.1%}  {picked:>10}")
-    return "\n".join(lines)
+    findings = fitted.agent.findings()
+    return "\n".join([*lines, "", *findings] if findings else lines)

@@ -1,30 +1,29 @@
 """`fit`: from a log of steps to an agent."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
+from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
 
 import pellmell as pm
+from pellmell_lab.data import fit_checks
+from pellmell_lab.data.fit_checks import Coverage, Examined
 from pellmell_lab.data.log_reader import Log, read_log
 
-PASSES = 1  # more can help a short log, but inflate the values of actions that it never takes
 HOLDOUT = 0.1
+_ENOUGH_STEPS, _MOST_PASSES = 20_000, 4  # a shorter log is gone through several times
 _FEW_EPISODES = 5  # with fewer, stretches of them are held out
 _STRETCHES = 50
-_BINS = 5  # for each field of a continuous action
+_MOST_STUDIED = 200_000  # scenes
+_USUAL_SUPPORT = "imitation"
 
-
-class Coverage(NamedTuple):
-    """How often an action, or a range of a continuous one, is taken."""
-
-    action: str
-    steps: int  # in the whole log
-    share: float
-    preferred: float | None  # the share of held-out scenes where the trial agent picks it
+Progress = Callable[[int, float | None], object]
 
 
 class Fitted(NamedTuple):
@@ -34,54 +33,120 @@ class Fitted(NamedTuple):
     log: Log
     training_steps: int
     held_out_steps: int
-    td_errors: list[float]  # root mean square on held-out steps: untrained, then after each pass
+    # Root mean square on held-out steps: untrained, then after each pass. For a planner, it is
+    # the error of the reward that its model predicts.
+    td_errors: list[float]
     coverage: list[Coverage]
     clipped: int  # values outside their field's bounds, in one pass
+    warnings: list[str]  # reasons not to trust the agent
+
+
+@attrs.frozen
+class _Pupil:
+    """How to make an agent and take it through a log."""
+
+    spec: pm.Spec
+    log: Log
+    seed: int
+    registry: pm.Registry
+
+    def prepared(self, episodes: Sequence[pm.Array]) -> pm.Agent:
+        """A new agent, whose support has studied some episodes."""
+        agent = pm.Agent(self.log.schema, self.spec, self.seed, registry=self.registry)
+        support = agent.parts.support
+        if support and "does-nothing" not in support.offers:
+            watcher, share = agent.frozen(), _MOST_STUDIED / len(self.log.steps)
+            studied = [
+                (step.before.scene, step.action, merit)
+                for episode, merit in zip(episodes, self._merits(episodes), strict=True)
+                for step in self.log.replay(watcher, episode)
+                if support.rng.random() < share
+            ]
+            scenes, actions, merits = zip(*studied, strict=True)
+            support.study(scenes, np.array(actions), np.array(merits))
+        return agent
+
+    def _merits(self, episodes: Sequence[pm.Array]) -> pm.Array:
+        """Each episode's rank from 0 to 1, by its return or, if none ends, its mean reward."""
+        score = np.sum if self.log.terminated.any() else np.mean
+        scores = [score([np.sum(self.log.rewards[step]) for step in steps]) for steps in episodes]
+        return np.asarray((rankdata(scores) - 0.5) / len(scores))
+
+    def teach(self, agent: pm.Agent, episodes: Sequence[pm.Array]) -> None:
+        for episode in episodes:
+            for _ in self.log.replay(agent, episode):
+                pass
 
 
 def fit(
     *sources: pm.Source | pm.Spec,
     log: Any,
-    passes: int = PASSES,
+    passes: int | None = None,
     holdout: float = HOLDOUT,
     seed: int = 0,
     registry: pm.Registry | None = None,
-    progress: Callable[[int, float | None], object] | None = None,
+    progress: Progress | None = None,
     **reading: Any,
 ) -> Fitted:
     """Learn the agent that some presets, files or dicts describe from logged steps.
 
     `log` is a `Log`, or anything that `read_log` takes, with its keywords. A share `holdout` of
-    the episodes is kept from a trial agent, for its TD error; the result then learns from all of
-    them. `progress` hears each pass's number and TD error.
+    the episodes is kept from a trial agent, to check it; the result then learns from all of them.
+    `progress` hears each pass's number and error. Without it, any warnings are logged.
     """
     check_settings(passes, holdout)
     registry = registry or pm.Registry()
     spec = pm.load_spec(*sources, registry=registry)
     if not isinstance(log, Log):
         log = read_log(log, declared_schema(spec, registry), **reading)
+    pupil = _Pupil(_supported(spec, registry), log, seed, registry)
+    usual_passes = 1 if spec.model else math.ceil(_ENOUGH_STEPS / len(log.steps))
+    passes = passes or min(usual_passes, _MOST_PASSES)
     training, held_out = split(log.episodes(), holdout, pm.generator(seed, "holdout"))
-    errors, picks = [], np.zeros(0)
     with threadpool_limits(1):  # as in a run: more threads would change a sum's last bits
-        agent = pm.Agent(log.schema, spec, seed, registry=registry)
-        for number in range(passes + 1):
-            for episode in training if number else ():
-                _replay(agent, log, episode)
-            if held_out:
-                error, picks = _examine(agent.frozen(), log, held_out)
-                errors.append(error)
-            if progress:
-                progress(number, errors[-1] if errors else None)
-        if held_out:  # a log's later steps correct its earlier ones, so gaps cost a lot
-            agent = pm.Agent(log.schema, spec, seed, registry=registry)
-            for episode in passes * log.episodes():
-                _replay(agent, log, episode)
-    sizes = len(log.steps), sum(map(len, held_out))
-    return Fitted(agent, log, *sizes, errors, _coverage(log, picks), agent.clipped // passes)
+        trials = _try(pupil, training, held_out, passes, progress) if held_out else []
+        agent = pupil.prepared(log.episodes())
+        for number in range(1, passes + 1):  # later steps correct earlier ones, so leave no gaps
+            pupil.teach(agent, log.episodes())
+            if progress and not held_out:
+                progress(number, None)
+    if agent.parts.support:
+        agent.parts.support.release(len(log.steps))
+    warnings = fit_checks.warnings(log, trials)
+    for warning in warnings if progress is None else ():
+        logging.getLogger("pellmell").warning(warning)
+    sizes, errors = (len(log.steps), sum(map(len, held_out))), [trial.error for trial in trials]
+    coverage = fit_checks.coverage(log, trials)
+    return Fitted(agent, log, *sizes, errors, coverage, agent.clipped // passes, warnings)
 
 
-def check_settings(passes: int, holdout: float) -> None:
-    if not isinstance(passes, int) or passes < 1:
+def _supported(spec: pm.Spec, registry: pm.Registry) -> pm.Spec:
+    """The spec with a support, unless it names one or its planner keeps to the data by itself."""
+    fusion, options = spec.part("fusion", registry)
+    if spec.support or "keeps-to-data" in fusion(options).offers:
+        return spec
+    return pm.load_spec(spec, {"support": {"name": _USUAL_SUPPORT}}, registry=registry)
+
+
+def _try(
+    pupil: _Pupil,
+    training: Sequence[pm.Array],
+    held_out: Sequence[pm.Array],
+    passes: int,
+    progress: Progress | None,
+) -> list[Examined]:
+    """How a trial agent does on the held-out episodes: untrained, and after each pass."""
+    agent, trials = pupil.prepared(training), []
+    for number in range(passes + 1):
+        pupil.teach(agent, training if number else ())
+        trials.append(fit_checks.examine(agent.frozen(), pupil.log, held_out))
+        if progress:
+            progress(number, trials[-1].error)
+    return trials
+
+
+def check_settings(passes: int | None, holdout: float) -> None:
+    if passes is not None and (not isinstance(passes, int) or passes < 1):
         raise pm.PellmellError(f"passes must be a whole number from 1, not {passes!r}")
     if not 0 <= holdout < 1:
         raise pm.PellmellError(f"holdout must be a share from 0 to below 1, not {holdout!r}")
@@ -109,54 +174,3 @@ def split(
     held = set(rng.permutation(len(episodes))[:count].tolist())
     training = [episode for index, episode in enumerate(episodes) if index not in held]
     return training, [episodes[index] for index in sorted(held)]
-
-
-def _replay(agent: pm.Agent, log: Log, episode: pm.Array) -> None:
-    steps = episode.tolist()
-    agent.begin(log.scene(steps[0]))
-    for step in steps:
-        agent.observe(*log.outcome(step, step == steps[-1]), action=log.action(step))
-
-
-def _examine(policy: pm.Agent, log: Log, episodes: list[pm.Array]) -> tuple[float, pm.Array]:
-    """The RMS of r + discount * max Q(next) - Q(scene, action), and the policy's own actions."""
-    errors: list[Any] = []
-    picks = []
-    for steps in (episode.tolist() for episode in episodes):
-        policy.begin(log.scene(steps[0]))
-        for step in steps:
-            picks.append(policy.act())
-            values = policy.values()
-            policy.observe(*log.outcome(step, step == steps[-1]), action=log.action(step))
-            assert policy.trace is not None
-            seen = policy.trace.step
-            taken = values[int(seen.action)] if log.schema.action_count else _value(policy, seen)
-            future = 0.0 if seen.terminated else policy.values().max()
-            errors.append(seen.reward + policy.spec.discount * future - taken)
-    return float(np.sqrt(np.mean(np.square(errors)))), np.array(picks).reshape(len(picks), -1)
-
-
-def _value(policy: pm.Agent, step: pm.Step) -> float:
-    """The fused value of a continuous action, which is seldom among the candidates."""
-    actions = np.array([step.action])
-    q = policy.belief.q(step.before, actions)
-    return float(policy.parts.fusion.fuse(step.before, actions, q)[0])
-
-
-def _coverage(log: Log, picks: pm.Array) -> list[Coverage]:
-    taken, count = log.actions[log.steps], log.schema.action_count
-    ranges: list[tuple[list[str], pm.Array]] = []
-    if count:
-        ranges.append(([str(action) for action in range(count)], np.arange(count + 1)))
-    for field in log.schema.action_fields:
-        edges = np.linspace(field.low, field.high, _BINS + 1)
-        names = [f"{field.name} {edges[at]:.3g} to {edges[at + 1]:.3g}" for at in range(_BINS)]
-        ranges.append((names, np.array([-np.inf, *edges[1:-1], np.inf])))
-    coverage: list[Coverage] = []
-    for axis, (names, edges) in enumerate(ranges):
-        counts = np.histogram(taken[:, axis], edges)[0].tolist()
-        preferred = [None] * len(names)
-        if len(picks):
-            preferred = (np.histogram(picks[:, axis], edges)[0] / len(picks)).tolist()
-        coverage += map(Coverage, names, counts, [n / len(taken) for n in counts], preferred)
-    return coverage

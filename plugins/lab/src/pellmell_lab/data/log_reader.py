@@ -1,7 +1,7 @@
 """Reading a log of steps. `log_format` describes what is written; this takes plainer tables too."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -9,14 +9,11 @@ import numpy as np
 
 import pellmell as pm
 from pellmell_lab.data import log_schema
-from pellmell_lab.data.cells import NUMBER, Cells, frames_apart, usual_step
-from pellmell_lab.data.log_format import OWN, VERSION
+from pellmell_lab.data.cells import NUMBER, Cells
+from pellmell_lab.data.log_format import OWN
+from pellmell_lab.data.log_scenes import Scenes, own_columns
 from pellmell_lab.data.log_schema import Column
 from pellmell_lab.data.sources import listed, open_table
-from pellmell_lab.data.table import Table
-
-_ALIASES = {"step": ("frame",), "terminated": ("done",)}
-_FLAGS = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
 
 
 @attrs.frozen(eq=False)
@@ -34,6 +31,7 @@ class Log:
     terminated: pm.Array = attrs.field(repr=False)
     followed: pm.Array = attrs.field(repr=False)  # the next scene is where the step led
     masks: list[pm.Array | None] = attrs.field(repr=False)
+    times: pm.Array | None = attrs.field(repr=False)
 
     @property
     def acted(self) -> pm.Array:
@@ -53,7 +51,8 @@ class Log:
 
     def scene(self, index: int) -> pm.Scene:
         objects = self.objects[self.starts[index] : self.starts[index + 1]]
-        return pm.Scene(objects, self.contexts[index], self.masks[index])
+        time = None if self.times is None else float(self.times[index])
+        return pm.Scene(objects, self.contexts[index], self.masks[index], time)
 
     def action(self, step: int) -> pm.Action:
         return int(self.actions[step, 0]) if self.schema.action_count else self.actions[step]
@@ -64,12 +63,22 @@ class Log:
         terminated = bool(self.terminated[step])
         return pm.Outcome(after, self.rewards[step], terminated, last and not terminated)
 
+    def replay(self, agent: pm.Agent, episode: pm.Array) -> Iterator[pm.Step]:
+        """Take an agent through a run of steps, and give each as the agent saw it."""
+        steps = episode.tolist()
+        agent.begin(self.scene(steps[0]))
+        for step in steps:
+            agent.observe(*self.outcome(step, step == steps[-1]), action=self.action(step))
+            assert agent.trace is not None
+            yield agent.trace.step
+
 
 def read_log(
     source: Any,
     schema: pm.Schema | None = None,
     *,
     actions: Sequence[str] | str | None = None,
+    time: str | None = None,
     columns: Sequence[str] | str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -77,10 +86,13 @@ def read_log(
     """Read a path, a data frame, a dict of columns, or an array with its `columns` named.
 
     Without a `schema`, one is proposed. `actions` names the actions, in order, where the log
-    writes them as words.
+    writes them as words. `time` names a column of times, if scenes come unevenly.
     """
     table = open_table(source, OWN[1:5], columns, separator)
-    own = _own_columns(table)
+    declared = (
+        [field.name for group in schema.groups().values() for field in group] if schema else []
+    )
+    own = own_columns(table, declared, time)
     if schema is None:
         fields = log_schema.guessed_columns(table, list(own.values()))
     else:
@@ -89,65 +101,19 @@ def read_log(
         own.pop("action", None)
     else:
         own["action"] = table.index("action")
-    numbers = [own["step"], own["reward"], *(column.at for column in fields if not column.words)]
-    scenes = _Scenes(Cells(table, numbers, decimal), own)
+    numbers = [own[name] for name in ("step", "reward", "time") if name in own]
+    numbers += [column.at for column in fields if not column.words]
+    scenes = Scenes(Cells(table, numbers, decimal), own)
+    if not any(log_schema.numbers_objects(name) for name in table.names):  # not sorted by object
+        scenes.check_episodes()
     log = _assemble(scenes, fields, schema, listed(actions) if actions else [])
     if not len(log.steps):
         raise pm.PellmellError(f"{table.name} has no step with both an action and a next scene")
     return log
 
 
-def _own_columns(table: Table) -> dict[str, int]:
-    found = {name: table.find(name, *_ALIASES.get(name, ())) for name in OWN}
-    if (at := found["log_format"]) is not None:
-        [other] = table.select(f"NOT regexp_full_match(c{at}, '([1-{VERSION}]([.,]0*)?)?')")
-        table.refuse(
-            other, at, f"this pellmell reads formats up to {VERSION}, not {{cell}}: upgrade"
-        )
-    found |= {name: table.index(name, *_ALIASES.get(name, ())) for name in ("step", "reward")}
-    return {name: at for name, at in found.items() if at is not None}
-
-
-class _Scenes:
-    """The rows of a log, grouped by episode and step."""
-
-    def __init__(self, cells: Cells, own: dict[str, int]) -> None:
-        self.cells, self.own = cells, own
-        steps = cells.numbers(own["step"], required=True)
-        episodes = np.zeros(len(steps), np.int32)
-        if "episode" in own:
-            episodes = cells.words(own["episode"], fold=False, required=True).codes
-        self.order = np.lexsort([steps, episodes])
-        later, other = np.diff(steps[self.order]), np.diff(episodes[self.order]) > 0
-        first = np.append(True, other | (later > 0))
-        self.starts = np.flatnonzero(first)
-        self.first_rows = self.order[self.starts]
-        self.of_row = np.empty(len(steps), np.int32)
-        self.of_row[self.order] = first.cumsum() - 1
-        later, other = later[first[1:]], other[first[1:]]
-        self.adjacent = np.append(
-            ~other & (frames_apart(later, usual_step(later[~other])) == 1), False
-        )
-
-    def shared(self, values: pm.Array, column: int) -> pm.Array:
-        """Per scene, the value that its rows agree on. Some or all may leave it blank."""
-        shared: pm.Array = np.fmin.reduceat(values[self.order], self.starts)
-        problem = "another row of this episode and step has a different value"
-        self.cells.refuse(values > shared[self.of_row], column, problem)
-        return shared
-
-    def refuse(self, wrong: pm.Array, column: int, problem: str) -> None:
-        self.cells.refuse(self.first_rows[wrong], column, problem)
-
-    def flag(self, name: str) -> pm.Array:
-        if (column := self.own.get(name)) is None:
-            return np.zeros(len(self.starts), bool)
-        flags: pm.Array = self.shared(self.cells.decode(column, _FLAGS, "0 or 1"), column) == 1
-        return flags
-
-
 def _assemble(
-    scenes: _Scenes, columns: list[Column], schema: pm.Schema | None, action_names: list[str]
+    scenes: Scenes, columns: list[Column], schema: pm.Schema | None, action_names: list[str]
 ) -> Log:
     cells, own = scenes.cells, scenes.own
     if schema is None:
@@ -164,12 +130,9 @@ def _assemble(
         actions = _per_scene(scenes, controls, optional=True)
     else:
         actions, space = _plain_actions(scenes, schema, action_names)
-        if (
-            "action_mask" in own and schema is None and isinstance(space, int)
-        ):  # it lists every action
-            space = max(
-                [space, *(len(_vector(word)) for word in cells.words(own["action_mask"]).words)]
-            )
+        if "action_mask" in own and schema is None and isinstance(space, int):
+            masks = cells.words(own["action_mask"]).words  # each lists every action
+            space = max([space, *(len(_vector(mask)) for mask in masks)])
     acted = ~np.isnan(actions[:, 0])
     rewards = _rewards(scenes, acted)
     terminated, followed = _endings(scenes, acted)
@@ -181,13 +144,24 @@ def _assemble(
         groups = [field for _, field in objects], [field for _, field in context]
         schema = pm.Schema(*groups, actions=space, reward=bounds)
     assert schema is not None
+    rows, starts = _objects(scenes, objects)
     return Log(
-        schema, proposed, unused, *_objects(scenes, objects), _per_scene(scenes, context),
-        actions, rewards, terminated, followed, _masks(scenes, schema, actions),
-    )  # fmt: skip
+        schema=schema,
+        proposed=proposed,
+        unused=unused,
+        objects=rows,
+        starts=starts,
+        contexts=_per_scene(scenes, context),
+        actions=actions,
+        rewards=rewards,
+        terminated=terminated,
+        followed=followed,
+        masks=_masks(scenes, schema, actions),
+        times=scenes.times(),
+    )
 
 
-def _objects(scenes: _Scenes, fields: list[tuple[Column, pm.Field]]) -> tuple[pm.Array, pm.Array]:
+def _objects(scenes: Scenes, fields: list[tuple[Column, pm.Field]]) -> tuple[pm.Array, pm.Array]:
     cells = scenes.cells
     values = np.empty((len(scenes.order), len(fields)))
     for index, (column, field) in enumerate(fields):
@@ -204,7 +178,7 @@ def _objects(scenes: _Scenes, fields: list[tuple[Column, pm.Field]]) -> tuple[pm
 
 
 def _per_scene(
-    scenes: _Scenes, fields: list[tuple[Column, pm.Field]], optional: bool = False
+    scenes: Scenes, fields: list[tuple[Column, pm.Field]], optional: bool = False
 ) -> pm.Array:
     """(scenes, fields). If `optional`, a scene may leave all of them blank."""
     values = np.empty((len(scenes.starts), len(fields)))
@@ -219,7 +193,7 @@ def _per_scene(
 
 
 def _plain_actions(
-    scenes: _Scenes, schema: pm.Schema | None, names: list[str]
+    scenes: Scenes, schema: pm.Schema | None, names: list[str]
 ) -> tuple[pm.Array, int | list[pm.Field]]:
     """The `action` column, and the actions it suggests: continuous if it holds fractions."""
     cells, column = scenes.cells, scenes.own["action"]
@@ -244,7 +218,7 @@ def _plain_actions(
     return actions, int(np.nanmax(values)) + 1
 
 
-def _rewards(scenes: _Scenes, acted: pm.Array) -> list[Any]:
+def _rewards(scenes: Scenes, acted: pm.Array) -> list[Any]:
     """Per scene, a number, or the vector that the `rewards` column gives for it."""
     cells, column = scenes.cells, scenes.own["reward"]
     totals = scenes.shared(cells.numbers(column), column)
@@ -265,7 +239,7 @@ def _rewards(scenes: _Scenes, acted: pm.Array) -> list[Any]:
     return rewards
 
 
-def _masks(scenes: _Scenes, schema: pm.Schema, actions: pm.Array) -> list[pm.Array | None]:
+def _masks(scenes: Scenes, schema: pm.Schema, actions: pm.Array) -> list[pm.Array | None]:
     """Per scene, the legal actions, or None where the `action_mask` column is blank or absent."""
     if (column := scenes.own.get("action_mask")) is None:
         return [None] * len(actions)
@@ -289,7 +263,7 @@ def _vector(word: str) -> pm.Array:
     return np.array([float(i.replace(",", ".")) if NUMBER.fullmatch(i) else np.nan for i in items])
 
 
-def _endings(scenes: _Scenes, acted: pm.Array) -> tuple[pm.Array, pm.Array]:
+def _endings(scenes: Scenes, acted: pm.Array) -> tuple[pm.Array, pm.Array]:
     """Per scene, whether its step terminates, and whether the next scene is where it led."""
     terminated, truncated = scenes.flag("terminated"), scenes.flag("truncated")
     # A flag on an episode's last scene, which has no action, speaks of the step into it.

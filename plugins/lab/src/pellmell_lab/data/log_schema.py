@@ -1,5 +1,7 @@
 """Which column of a log is which field, and a schema proposed from the log itself."""
 
+import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,12 +12,21 @@ import tomli_w
 import pellmell as pm
 from pellmell_lab.data.cells import NUMBER, Cells, tidy
 from pellmell_lab.data.log_format import OWN, PREFIXES
+from pellmell_lab.data.log_scenes import TIMES
 from pellmell_lab.data.table import Table, plain
 
 MAX_LABELS = 256
-_KINDS = ("kind", "class", "type", "label", "category")
-_POSITIONS = ("x", "y", "z", "dx", "dy", "dz")
-_BOOKKEEPING = ("", "id", "track", "track_id", "object_id", "frame", "time", "timestamp")
+_KIND = re.compile(r"(object_)?(kind|class|cls|type|label|category)(_?(id|idx|index|name))?")
+_AXIS = re.compile(r"[cdp]?[xyz]")
+_PLACE = ("pos", "position", "center", "centre", "centroid", "rel", "relative", "m", "px", "object")
+_POSITION = re.compile(rf"(({'|'.join(_PLACE)})_?)?{_AXIS.pattern}(_?({'|'.join(_PLACE)}))?")
+_SIZES = ("w", "h", "width", "height", "size", "radius", "area")
+_IDENTITY = re.compile(r"((track|object|obj|person|ped|agent|detection|det)_?)?id|track")
+_BOOKKEEPING = re.compile(r"|unnamed:.*|index|idx|row|level_0|frame|conf|confidence|score|prob")
+_STRAY, _FENCE = (
+    0.005,
+    3.0,
+)  # the share of values at each end that may be wild, and by how many spans
 
 
 class Column(NamedTuple):
@@ -44,12 +55,17 @@ def declared_columns(table: Table, schema: pm.Schema) -> list[Column]:
     return columns
 
 
+def numbers_objects(header: str) -> bool:
+    return bool(_IDENTITY.fullmatch(plain(header)))
+
+
 def guessed_columns(table: Table, own: Sequence[int]) -> list[Column]:
-    """Every column but the log's `own` and those that number rows or objects."""
+    """Every column but the log's `own` and those that number, time or rate its rows."""
     sample = next(table.batches("*"))
     columns = []
     for at, header in enumerate(table.names):
-        if at in own or plain(header) in _BOOKKEEPING:
+        name = plain(header)
+        if at in own or _BOOKKEEPING.fullmatch(name) or numbers_objects(name) or name in TIMES:
             continue
         table.index(header)  # refuses a name that stands twice
         prefixed = [(g, p) for g, p in PREFIXES.items() if header.lower().startswith(p)]
@@ -93,7 +109,10 @@ def propose_fields(
         else:
             field = spanning(column.name, values, column.group != "actions")
         unprefixed = cells.table.names[column.at].lower() == column.name
-        if unprefixed and column.name not in _KINDS + _POSITIONS and _shared(values, scene_of_row):
+        of_an_object = _KIND.fullmatch(plain(column.name)) or _POSITION.fullmatch(
+            plain(column.name)
+        )
+        if unprefixed and not of_an_object and _shared(values, scene_of_row):
             column = column._replace(group="context")
         proposed.append((column, field))
     roles = _roles([field for column, field in proposed if column.group == "objects"])
@@ -103,8 +122,14 @@ def propose_fields(
 
 
 def spanning(name: str, values: pm.Array, may_be_integer: bool) -> pm.Field:
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    """A field with the range of some values, leaving out a stray one that is far from the rest."""
     integer = may_be_integer and not (values % 1 > 0).any()
+    values = values[~np.isnan(values)]
+    stray = math.ceil(_STRAY * len(values)) if len(values) > 1 / _STRAY else 0
+    least, most = np.partition(values, [stray, -1 - stray])[[stray, -1 - stray]]
+    if most > least and not _KIND.fullmatch(plain(name)):
+        values = values[np.abs(values - (least + most) / 2) <= (_FENCE + 0.5) * (most - least)]
+    low, high = float(values.min()), float(values.max())
     return pm.Field(name, low, high if integer or high > low else low + 1, integer=integer)
 
 
@@ -117,10 +142,11 @@ def _shared(values: pm.Array, scene_of_row: pm.Array) -> bool:
 
 
 def _roles(fields: Sequence[pm.Field]) -> dict[str, pm.Role]:
-    kinds = [field.name for field in fields if field.name in _KINDS and field.integer]
+    kinds = [field.name for field in fields if _KIND.fullmatch(plain(field.name)) and field.integer]
     kinds += [field.name for field in fields if field.labels]
     others = [field.name for field in fields if field.name not in kinds]
-    positions = [name for name in others if name in _POSITIONS] or others
+    positions = [name for name in others if _POSITION.fullmatch(plain(name))]
+    positions = positions or [name for name in others if name not in _SIZES]
     roles: dict[str, pm.Role] = {field.name: "attribute" for field in fields}
     roles.update((name, "position") for name in positions)
     roles.update((name, "kind") for name in kinds[:1])

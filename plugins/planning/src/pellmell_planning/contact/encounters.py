@@ -10,6 +10,7 @@ from pellmell_planning.contact.batch import Batch
 from pellmell_planning.contact.cuts import least
 from pellmell_planning.contact.layout import Layout
 from pellmell_planning.contact.memory import AFTER, BEFORE
+from pellmell_planning.contact.motion import ego_moves
 from pellmell_planning.contact.physics import Form, Physics
 
 _BRISK = 0.9  # a quantile
@@ -38,7 +39,7 @@ class Encounters(NamedTuple):
 def encounters_of(layout: Layout, physics: Physics, batch: Batch) -> dict[int, Encounters]:
     """By source: each kind that was seen, and then the goal."""
     sample, found, count = batch.sample, {}, len(batch.sample.steps)
-    kinds, every_place = sample.sightings["kind"], sample.sightings["places"].transpose(1, 2, 0)
+    kinds, every_place = sample.sightings["kind"], _places(physics, batch)
     for kind in sorted(set(np.unique(kinds).astype(int).tolist()) - {physics.frame.own_kind}):
         rows = np.flatnonzero(kinds == kind)
         steps, places = sample.step_of[rows], every_place.take(rows, axis=2)
@@ -56,6 +57,17 @@ def encounters_of(layout: Layout, physics: Physics, batch: Batch) -> dict[int, E
         end = np.where(replaced, expected, end)
         found[layout.kinds] = _encounters(np.arange(count), start, end, replaced, count)
     return found
+
+
+def _places(physics: Physics, batch: Batch) -> pm.Array:
+    """(3 scenes, axes, sightings). Where the last scene was left out, they are predicted anew."""
+    sightings, step_of = batch.sample.sightings, batch.sample.step_of
+    places = sightings["places"].copy()
+    if len(rows := np.flatnonzero(batch.blind[step_of])):
+        ahead = places[rows, BEFORE] + sightings["velocities"][rows, 0]
+        moves = ego_moves(physics, batch.basis, batch.after, step_of[rows], ahead)
+        places[rows, AFTER] = ahead + moves
+    return np.asarray(places.transpose(1, 2, 0))
 
 
 def _encounters(

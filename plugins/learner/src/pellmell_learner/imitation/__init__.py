@@ -1,0 +1,1 @@
+"""The support `imitation`: a small network that predicts what a log's teacher would do."""

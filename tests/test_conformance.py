@@ -6,6 +6,9 @@ from pellmell import testing
 REGISTRY = pm.Registry()
 NAMES = sorted({entry.name for entry in REGISTRY.entries if entry.kind in pm.KINDS})
 
+# Its whole table would only make the checks slow.
+test_egocentric = testing.conformance("egocentric", options={"bits": 8}, examples=12)
+NAMES.remove("egocentric")
 test_conformance = testing.conformance(*NAMES, registry=REGISTRY, examples=12)
 
 

@@ -11,7 +11,7 @@ import pellmell as pm
 from pellmell.testing import strategies
 
 REGISTRY = pm.Registry()
-STAGES = [kind for kind in pm.KINDS if kind not in ("environment", "model")]
+STAGES = [kind for kind in pm.KINDS if kind not in ("environment", "sensor", "model")]
 PARTS = [(kind, name) for kind in STAGES for name in REGISTRY.names(kind)]
 TRAITS = ["positions", "reward-bounds", "discrete-actions", "integer-fields"]
 

@@ -482,6 +482,18 @@ class Undiscounted(OneAction):
         return plans, self.model.predict(view, plans).rewards.sum(axis=(1, 2))
 
 
+# Sensors
+
+
+@breaks("learns-only-when-told", "it changed frames")
+class AlwaysCounting(pm.Sensor):
+    fields, remembers, frames = (pm.Field("x", 0, 1),), ("frames",), 0
+
+    def see(self, frame, learn):
+        self.frames += 1
+        return np.zeros((0, 1))
+
+
 # Models
 
 

@@ -86,7 +86,7 @@ def ukf() -> None:
     def reward(theta: pm.Array) -> pm.Array:
         centres, widths, weights = np.hsplit(theta.reshape(-1, 7), [2, 4])
         q, following = (np.exp(-(((x - centres) / widths) ** 2).sum(1)) @ weights for x in states)
-        return np.array([q[step.action] - agent.spec.discount * following.max()])
+        return np.array([q[step.action] - agent.discount * following.max()])
 
     points = JulierSigmaPoints(shape.size, kappa=1)
     theirs = UnscentedKalmanFilter(shape.size, 1, 1, reward, lambda theta, _: theta, points)

@@ -20,6 +20,7 @@ from pellmell._schema import Schema
 from pellmell._spec import Spec, load_spec
 from pellmell._stream import Stream
 
+_USUAL_SENSOR = "patches"
 _COUNTERS = ("learning", "steps", "clipped")
 
 
@@ -42,6 +43,12 @@ class Agent(Stream):
         registry = registry or Registry()
         self.schema = schema
         self.spec = load_spec(spec, registry=registry)
+        if schema.frame and not self.spec.sensor:
+            self.spec = load_spec(self.spec, {"sensor": {"name": _USUAL_SENSOR}}, registry=registry)
+        if self.spec.sensor and not schema.frame:
+            raise PellmellError(
+                "the spec names a sensor, but the schema has no frame for it to see"
+            )
         super().__init__(Learner(schema, self.spec, assemble(schema, self.spec, seed, registry)))
         self.seed = int(seed)  # a part's size may depend on it, so loading sets up with the same
         self.streams: list[Stream] = []  # those that `stream` has made, in order
@@ -65,6 +72,11 @@ class Agent(Stream):
     def steps(self) -> int:
         """The steps that it has learned from, in all streams."""
         return self._learner.steps
+
+    @property
+    def discount(self) -> float:
+        """The discount that its values have now."""
+        return self.parts.filter.discount
 
     @property
     def clipped(self) -> int:

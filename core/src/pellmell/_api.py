@@ -19,6 +19,7 @@ from pellmell._contracts import (
     Model,
     Parameterization,
     Planner,
+    Sensor,
     Support,
     Wrapper,
 )
@@ -94,6 +95,7 @@ __all__ = [
     "Role",
     "Scene",
     "Schema",
+    "Sensor",
     "Sighting",
     "Source",
     "Spec",

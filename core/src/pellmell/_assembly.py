@@ -17,6 +17,7 @@ from pellmell._contracts import (
     Memory,
     Model,
     Parameterization,
+    Sensor,
     Support,
     Wrapper,
 )
@@ -41,6 +42,7 @@ _SCHEMA_TRAITS = {
 class Parts:
     """A learner's parts, in the order they are set up. Iterating gives those that it has."""
 
+    sensor: Sensor | None = None
     matcher: Matcher
     motion: Motion | None = None  # the core's own, if some part reads motion
     memory: Memory | None = None
@@ -66,7 +68,7 @@ def assemble(schema: Schema, spec: Spec, seed: int, registry: Registry) -> Parts
     try:
         parts = _create(schema, spec, seed, registry)
         jit.prepare()
-        return _set_up(parts, schema, spec)
+        return _set_up(parts, spec)
     except _ClashError as clash:
         kinds = [kind for kind in (clash.kind, clash.other) if kind in spec.stages()]
         names = [f"{kind} {getattr(spec, kind)['name']!r}" for kind in kinds] + ["this schema"]
@@ -91,7 +93,7 @@ def _cures(clash: _ClashError, schema: Schema, spec: Spec, registry: Registry) -
     """Whether a spec assembles, or fails only over some third part that has its own cure."""
     try:
         spec = load_spec(attrs.evolve(spec, environment={}), registry=registry)
-        parts = _set_up(_create(schema, spec, 0, registry), schema, spec)
+        parts = _set_up(_create(schema, spec, 0, registry), spec)
     except _ClashError as other:
         return other.other == "schema" and other.kind not in (clash.kind, clash.other)
     except PellmellError:
@@ -104,37 +106,49 @@ def _create(schema: Schema, spec: Spec, seed: int, registry: Registry) -> dict[s
     parts: dict[str, Component] = {}
     for kind in spec.stages():
         cls, options = spec.part(kind, registry)
-        parts[kind] = cls(options, spec.discount, seed)
+        parts[kind] = cls(options, spec.first_discount, seed)
+        parts[kind].may_adapt_discount = spec.discount == "auto"
         parts[kind].schema = schema
+        if isinstance(sensor := parts[kind], Sensor):  # it comes first, and decides the objects
+            jit.prepare()
+            _set_up_part(sensor)
+            schema = attrs.evolve(schema, objects=sensor.fields, frame=())
     for kind, part in parts.items():
         for other, _, trait in (need.partition(":") for need in part.needs):
-            if other == "schema" and trait not in schema.offers:
+            if other == "schema" and trait not in part.schema.offers:
                 raise _ClashError(kind, other, f"it needs {_SCHEMA_TRAITS.get(trait, trait)}")
             if other != "schema" and (other not in parts or trait not in parts[other].traits):
                 raise _ClashError(kind, other, f"it needs the {other} to offer {trait!r}")
     return parts
 
 
-def _set_up(parts: dict[str, Component], schema: Schema, spec: Spec) -> Parts:
+def _set_up(parts: dict[str, Component], spec: Spec) -> Parts:
     """Each part is given the schema with the fields that the parts before it have added."""
+    schema = parts["matcher"].schema
     if _wants_motion(parts, spec) and "positions" in schema.offers:
         parts = {**parts, "motion": Motion(NoOptions())}
-    for kind in (kind for kind in attrs.fields_dict(Parts) if kind in parts):
+    for kind in (kind for kind in attrs.fields_dict(Parts) if kind in parts.keys() - {"sensor"}):
         part = parts[kind]
         part.schema = schema
         vars(part).update(
             {key: parts[key] for key in ("parameterization", "model") if key in parts}
         )
-        try:
-            part.setup()
-        except MisfitError as misfit:
-            raise _ClashError(kind, misfit.other, str(misfit)) from None
-        part.begin()
-        if isinstance(part, Matcher | Motion):
+        _set_up_part(part)
+        if isinstance(part, Matcher | Motion | Parameterization):
             schema = attrs.evolve(schema, objects=(*schema.objects, *part.fields))
         elif isinstance(part, Memory):
             schema = _recall.extended(part)
+        if isinstance(part, Parameterization):
+            schema = attrs.evolve(schema, context=(*schema.context, *part.context_fields))
     return Parts(**cast(Any, parts))
+
+
+def _set_up_part(part: Component) -> None:
+    try:
+        part.setup()
+    except MisfitError as misfit:
+        raise _ClashError(part.kind, misfit.other, str(misfit)) from None
+    part.begin()
 
 
 def _wants_motion(parts: dict[str, Component], spec: Spec) -> bool:
@@ -150,14 +164,14 @@ def make_environment(*sources: Source | Spec, registry: Registry | None = None) 
     spec = load_spec(*sources, registry=registry, learner=False)
     cls, options = spec.part("environment", registry)
     jit.prepare()
-    environment = cast(Environment, cls(options, spec.discount))
+    environment = cast(Environment, cls(options, spec.first_discount))
     environment.setup()
     if not spec.detector:
         return environment
     cls = registry.component("wrapper", "detector")
     if (faults := structure(spec.detector, cls.Options, "detector")) == cls.Options():
         return environment
-    detector = cast(Wrapper, cls(faults, spec.discount))
+    detector = cast(Wrapper, cls(faults, spec.first_discount))
     detector.world = environment
     detector.setup()
     return detector

@@ -126,6 +126,7 @@ class Border:
         self._objects = _Columns("objects", schema.objects)
         self._context = _Columns("context", schema.context)
         self._action = _Columns("action", schema.action_fields)
+        self._frame = schema.frame
         self._width, self._action_count = len(schema.objects), schema.action_count
 
     def scene(self, scene: Scene) -> tuple[Scene, Array, int]:
@@ -145,6 +146,16 @@ class Border:
         if time is not None:
             time = self._time(time)
         return Scene(objects, context, mask, time), order, clipped
+
+    def frame(self, given: object) -> Array:
+        """A scene's frame, as contiguous bytes."""
+        frame = np.asarray(given)
+        if frame.shape != self._frame or frame.dtype != np.uint8:
+            raise PellmellError(
+                f"a scene needs a frame of uint8 with shape {self._frame}, "
+                f"not {'None' if given is None else f'{frame.dtype} {frame.shape}'}"
+            )
+        return frame if frame.flags.carray else frame.copy()
 
     def _table(self, given: Any) -> Array:
         objects = self._objects.numbers(given)

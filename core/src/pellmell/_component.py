@@ -63,6 +63,7 @@ class Component:
     def __init__(self, options: object, discount: float = 0.95, seed: int = 0) -> None:
         self.options = options
         self.discount = discount
+        self.may_adapt_discount = False  # true if the spec says "auto"
         self.rng = generator(seed, self.kind)
         self.counts: dict[str, int] = {}  # events that a run reports
 

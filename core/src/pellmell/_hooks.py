@@ -36,6 +36,11 @@ def pellmell_wrappers() -> Components | None:
 
 
 @hookspec
+def pellmell_sensors() -> Components | None:
+    """Sensors by name."""
+
+
+@hookspec
 def pellmell_matchers() -> Components | None:
     """Matchers by name."""
 

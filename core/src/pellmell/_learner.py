@@ -11,6 +11,7 @@ from pellmell._assembly import Parts
 from pellmell._belief import Belief
 from pellmell._border import Border
 from pellmell._component import Component
+from pellmell._errors import PellmellError
 from pellmell._guard import Guard
 from pellmell._records import Lessons, Step, View
 from pellmell._schema import Action, Array, Scene, Schema
@@ -31,13 +32,21 @@ class Learner:
         self.lock = threading.RLock()
         self.current: Stream | None = None
         names = {kind: getattr(spec, kind)["name"] for kind in spec.stages()}
-        tracked = attrs.evolve(schema, objects=(*schema.objects, *parts.matcher.fields))
+        seen = parts.matcher.schema
+        tracked = attrs.evolve(seen, objects=(*seen.objects, *parts.matcher.fields))
+        self._sensed = Border(seen)
+        self._largest_reward = spec.clip_reward
+        self._annotated = bool(
+            parts.parameterization.fields or parts.parameterization.context_fields
+        )
+        self._revising = "revises" in parts.parameterization.traits
+        self.revisions = 0  # of the parameterization's encoding, since the agent was built
         self.guard = Guard(names, tracked, parts)
         self.belief = Belief(
             parts.parameterization, parts.filter, parts.fusion, self.guard, parts.support
         )
         self.episodic = [part for part in parts if part.per_episode]
-        self._matcher_width = len(tracked.objects)
+        self._matcher_width, self._context_width = len(tracked.objects), len(tracked.context)
         self._unremembered: dict[str, Any] = {}  # the latest step as the matcher saw it
         # The last first, so that a planner can still ask its model about the scene before.
         self._following = _overriding(parts, "follow")[::-1]
@@ -48,24 +57,33 @@ class Learner:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, lock=threading.RLock())
 
-    def begin(self, scene: Scene) -> View:
-        """The first view of an episode."""
-        for part in self.parts:
-            part.begin()
-        schema = self.parts.parameterization.schema
-        context = np.zeros(len(schema.context))
-        context[: len(scene.context)] = scene.context
-        return self.see(Scene(np.zeros((0, len(schema.objects))), context), None, scene)[1]
+    def sense(self, frame: Array, scene: Scene) -> tuple[Scene, Array]:
+        """The sorted scene of a frame's objects, and the sensor's row for each."""
+        assert self.parts.sensor is not None
+        objects = self.parts.sensor.see(frame, self.learning)
+        try:
+            return self._sensed.scene(Scene(objects, scene.context, scene.mask, scene.time))[:2]
+        except PellmellError as error:
+            raise self.guard.fault("sensor", str(error)) from None
+
+    def first_view(self, scene: Scene) -> View:
+        whole = self.parts.filter.schema
+        context = np.append(scene.context, np.zeros(len(whole.context) - len(scene.context)))
+        return self.see(Scene(np.zeros((0, len(whole.objects))), context), None, scene)[1]
 
     def see(self, before: Scene, action: Action | None, scene: Scene) -> tuple[Array, View]:
         """Each old object's successor, and the new scene tracked and encoded."""
         track = self._remember if self.parts.memory else self._track
         successor, scene = track(before, action, scene)
+        if self._annotated:
+            scene = self.parts.parameterization.annotate(before, action, successor, scene)
         return successor, self.view(scene)
 
     def _track(self, before: Scene, action: Action | None, scene: Scene) -> tuple[Array, Scene]:
         matcher, motion = self.parts.matcher, self.parts.motion
-        match = matcher.match(self.as_matched(before) if motion else before, action, scene)
+        match = matcher.match(
+            self.as_matched(before) if motion or self._annotated else before, action, scene
+        )
         match = self.guard.match(match, len(before.objects), scene)
         objects = motion.extend(before, scene, match, self.learning) if motion else match.tracked
         if objects is not None and objects is not scene.objects:
@@ -76,6 +94,7 @@ class Learner:
         """Track as if there were no memory, and then let it add to the scene."""
         memory = self.parts.memory
         assert memory
+        before = self._without_notes(before)
         tracked = _recall.stripped(before, memory.schema)
         paired, scene = self._track(tracked, action, scene)
         views = {"before": View(tracked, None), "after": View(scene, None)}
@@ -85,10 +104,18 @@ class Learner:
         recall = memory.recall(before, action, scene, successor)
         return self.guard.recalled(recall, successor, scene)
 
+    def _without_notes(self, scene: Scene) -> Scene:
+        """A scene as it was before the parameterization annotated it."""
+        if not self._annotated:
+            return scene
+        plain = self.parts.parameterization.schema
+        objects = scene.objects[:, : len(plain.objects)].copy()
+        return scene._replace(objects=objects, context=scene.context[: len(plain.context)])
+
     def as_matched(self, scene: Scene) -> Scene:
         """A tracked scene as the matcher returned it, without the motion fields."""
         objects = scene.objects[:, : self._matcher_width].copy()
-        return Scene(objects, scene.context, scene.mask, scene.time)
+        return Scene(objects, scene.context[: self._context_width], scene.mask, scene.time)
 
     def view(self, scene: Scene) -> View:
         code = self.parts.parameterization.encode(scene)
@@ -96,6 +123,9 @@ class Learner:
 
     def take(self, step: Step) -> Lessons | None:
         """Pass a step to the parts. Returns its lessons, unless the agent is frozen."""
+        if (most := self._largest_reward) and abs(step.reward) > most:
+            scale = most / abs(step.reward)
+            step = step._replace(reward=scale * step.reward, rewards=scale * step.rewards)
         for part in self._following:
             part.follow(step)
         if not self.learning:
@@ -115,6 +145,9 @@ class Learner:
             parts.model.learn(step, lessons)
         parts.fusion.learn(step, lessons)
         parts.explorer.learn(step)
+        if self._revising and parts.parameterization.revise(step):
+            parts.filter.relearn()
+            self.revisions += 1
         self.steps += 1
         return lessons
 

@@ -12,6 +12,15 @@ from typing import Any
 import numpy as np
 
 Table = dict[str, Any]
+_ARCHIVE_IN_2 = {
+    "objects": float,
+    "contexts": float,
+    "masks": bool,
+    "labels": np.int32,
+    "rewards": float,
+    "options": np.int64,
+    "facts": np.int64,
+}
 
 
 def _spec_from_1(spec: Table) -> Table:
@@ -139,6 +148,11 @@ def _epsilon_from_1(state: dict[str, Table]) -> None:
     """A held action belongs to the episode."""
     held, remaining = state["explorer"].pop("held"), state["explorer"].pop("remaining")
     state["stream0"] |= {"explorer.held": held, "explorer.remaining": remaining}
+    state["stream0"] |= {
+        "explorer.keys": np.zeros(0, np.int64),
+        "explorer.corrections": np.zeros((0, 0)),
+    }
+    state["stream0"] |= {"explorer.scenes": 0, "explorer.last": [], "explorer.reward": None}
 
 
 def _lookahead_from_1(state: dict[str, Table]) -> None:
@@ -169,7 +183,7 @@ def _td_from_1(state: dict[str, Table]) -> None:
         "rows": rows,
         "previous": np.maximum(previous - oldest, -1),
         "next": np.where(following < 0, -1, following - oldest),
-        "action": action,
+        "event": np.full(len(slots), -1),
         "follow": follow,
         "on_policy": np.maximum(trusted, 0),
         "reward": rewards[slots],
@@ -177,8 +191,17 @@ def _td_from_1(state: dict[str, Table]) -> None:
     td["records"] = np.zeros(len(slots), [(name, columns[name].dtype) for name in columns])
     for name, column in columns.items():
         td["records"][name] = column
+    td["options"] = action[:, None].astype(np.int32)
     td |= {"legal": np.ones((len(slots), actions), bool), "dropped": oldest, "owed": 0.0}
-    episode = {"filter.open": td.pop("open"), "filter.open_offset": 0, "filter.fresh": 0}
+    td["seen"] = seen = np.flatnonzero(td["visits"][:, 0])
+    td["weights"] = td.pop("mean").reshape(len(td["visits"]), -1)[seen]
+    td |= {"visits": td["visits"][seen], "steps": state["agent"]["steps"], "pooled": True}
+    td |= {"returns": {}, "horizon": {}, "discount": state["agent"]["spec"]["discount"]}
+    td |= {"archive_first": 0} | {
+        f"archive_{name}": np.zeros(0, dtype) for name, dtype in _ARCHIVE_IN_2.items()
+    }
+    episode = {"filter.open": td.pop("open"), "filter.open_offset": 0}
+    episode |= {"filter.fresh": 0, "filter.entry": -1}
     state["stream0"] |= episode
 
 

@@ -62,6 +62,13 @@ def motion_fields(schema: Schema) -> list[Field]:
     ]
 
 
+class _Layout(NamedTuple):
+    positions: jit.Ints
+    origins: jit.Ints  # per axis, the context's position on it, or -1
+    reaches: jit.Floats  # per axis, the longest move that the fields allow
+    width: int  # of an object with its motion fields
+
+
 class Motion(Component):
     """Appends the motion fields to a matcher's objects. `schema` is without them."""
 
@@ -69,41 +76,53 @@ class Motion(Component):
     remembers = ("evidence",)
 
     def setup(self) -> None:
-        self.fields = motion_fields(self.schema)
-        self._positions = self.schema.columns("position")
-        axes = [self.schema.objects[column] for column in self._positions]
-        self._origins = np.array(self.schema.origins())
-        self._reaches = np.array([min(field.high, MAX_BOUND) for field in self.fields])
-        self._doubts = self.schema.columns("doubt")  # a matcher's own
-        self.evidence = np.full(len(axes), _TRUST)  # that positions are relative to the context's
+        self.fields, positions = motion_fields(self.schema), self.schema.columns("position")
+        reaches = np.array([min(field.high, MAX_BOUND) for field in self.fields])
+        width = len(self.schema.objects) + len(self.fields)
+        self._layout = _Layout(positions, np.array(self.schema.origins()), reaches, width)
+        self._doubts = self.schema.columns("doubt").tolist()  # a matcher's own
+        self.evidence = np.full(len(positions), _TRUST)  # that they are relative to the context's
 
     def extend(self, before: Scene, after: Scene, match: Match, learn: bool) -> Array:
         """The matcher's objects and their motion. `after` holds those that were really seen."""
-        shift = np.empty(len(self._positions))
-        _shift(before.context, after.context, self._origins, shift)
         tracked = after.objects if match.tracked is None else match.tracked
         doubt = _NO_DOUBT if match.doubt is None else match.doubt
-        if len(self._doubts):
+        if self._doubts:
             doubt = np.logical_or(tracked[:, self._doubts].any(axis=1), doubt if len(doubt) else 0)
-        extended = np.zeros((len(tracked), before.objects.shape[1]))
-        _extend(before.objects, tracked, match.successor, doubt, len(after.objects), extended)
-        _follow(
-            before.objects,
-            extended,
-            match.successor,
-            self._positions,
-            self._reaches,
-            shift,
+        return _extend(
+            jit.plain(self._layout),
+            (before.objects, before.context),
+            (tracked, after.context),
+            (match.successor, doubt, len(after.objects)),
             self.evidence if learn else self.evidence.copy(),
         )
-        return extended
 
 
 @jit.entry
-def _shift(old: jit.Floats, new: jit.Floats, origins: jit.Ints, shift: jit.Floats) -> None:
-    """How far the agent's own move would shift objects whose positions are relative to it."""
-    for axis, column in enumerate(origins):
-        shift[axis] = old[column] - new[column] if column >= 0 else 0.0
+def _extend(
+    layout: jit.Plain[_Layout],
+    before: tuple[jit.Floats2, jit.Floats],
+    after: tuple[jit.Floats2, jit.Floats],
+    match: tuple[jit.Ints, jit.Flags, int],
+    evidence: jit.Floats,
+) -> jit.Floats2:
+    layout, (old, old_context), (tracked, context) = _Layout(*layout), before, after
+    successor, doubt, seen = match
+    new, at = np.zeros((len(tracked), layout.width)), _columns(layout.width, len(layout.positions))
+    for row in range(len(new)):
+        for column in range(tracked.shape[1]):
+            new[row, column] = tracked[row, column]
+        new[row, at.still], new[row, at.doubt] = -1, len(doubt) and doubt[row]
+    for was, row in enumerate(successor):
+        if row >= 0:
+            new[row, at.age] = min(old[was, at.age] + 1, OLDEST)
+            new[row, at.missed] = min(old[was, at.missed] + 1, _MOST_MISSED) * (row >= seen)
+    for axis, origin in enumerate(layout.origins):
+        # The agent's own move shifts the other way whatever is relative to it.
+        shift = old_context[origin] - context[origin] if origin >= 0 else 0.0
+        evidence[axis] += _follow(old, new, successor, layout, axis, shift, evidence[axis] >= 0)
+    _count_stillness(old, new, successor, at)
+    return new
 
 
 @jit.inline
@@ -115,60 +134,41 @@ def _columns(width: int, axes: int) -> MotionColumns:
     )
 
 
-@jit.entry
-def _extend(
-    old: jit.Floats2,
-    tracked: jit.Floats2,
-    successor: jit.Ints,
-    doubt: jit.Flags,
-    seen: int,
-    new: jit.Floats2,
-) -> None:
-    """Copy the objects, and fill in the fields that count steps."""
-    at = _columns(new.shape[1], 0)
-    for row in range(len(new)):
-        for column in range(tracked.shape[1]):
-            new[row, column] = tracked[row, column]
-        new[row, at.still], new[row, at.doubt] = -1, len(doubt) and doubt[row]
-    for was, row in enumerate(successor):
-        if row >= 0:
-            new[row, at.age] = min(old[was, at.age] + 1, OLDEST)
-            new[row, at.missed] = min(old[was, at.missed] + 1, _MOST_MISSED) * (row >= seen)
-
-
-@jit.entry
+@jit.inline
 def _follow(
-    old: jit.Floats2,
-    new: jit.Floats2,
-    successor: jit.Ints,
-    positions: jit.Ints,
-    reaches: jit.Floats,
-    shift: jit.Floats,
-    evidence: jit.Floats,
-) -> None:
-    """Fill in each paired object's move, velocity, heading and stillness."""
-    at = _columns(new.shape[1], len(positions))
-    for axis, column in enumerate(positions):
-        reach, own_move, closer = reaches[axis], shift[axis] * (evidence[axis] >= 0), 0.0
-        for was, row in enumerate(successor):
-            if row >= 0:
-                move = new[row, column] - old[was, column]
-                closer += abs(move) - abs(move - shift[axis])
-                net = min(max(move - own_move, -reach), reach)
-                mean, weight = old[was, at.velocity + axis], max(1 / new[row, at.age], _SMOOTHING)
-                new[row, at.move + axis], new[row, at.heading + axis] = move, net
-                new[row, at.velocity + axis] = mean + weight * (net - mean)
-        evidence[axis] += np.sign(closer)
+    old: Array,
+    new: Array,
+    successor: Array,
+    layout: _Layout,
+    axis: int,
+    shift: float,
+    relative: bool,
+) -> float:
+    """Fill in the moves along an axis. Returns 1 if the shift helps to explain them, -1 if not."""
+    at, closer = _columns(layout.width, len(layout.positions)), 0.0
+    column, reach = layout.positions[axis], layout.reaches[axis]
     for was, row in enumerate(successor):
         if row >= 0:
-            moved, had_moved = False, False
+            move = min(max(new[row, column] - old[was, column], -reach), reach)
+            closer += abs(move) - abs(move - shift)
+            net = min(max(move - shift * relative, -reach), reach)
+            mean, weight = old[was, at.velocity + axis], max(1 / new[row, at.age], _SMOOTHING)
+            new[row, at.move + axis], new[row, at.heading + axis] = move, net
+            new[row, at.velocity + axis] = mean + weight * (net - mean)
+    return float(np.sign(closer))
+
+
+@jit.inline
+def _count_stillness(old: Array, new: Array, successor: Array, at: MotionColumns) -> None:
+    for was, row in enumerate(successor):
+        if row < 0:
+            continue
+        moved = had_moved = False
+        for column in range(at.heading, at.velocity):
+            moved |= new[row, column] != 0
+            had_moved |= old[was, column] != 0
+        still = old[was, at.still] + 1 if had_moved else LONGEST_STILL
+        new[row, at.still] = 0 if moved else min(still, LONGEST_STILL)
+        if 0 < new[row, at.still] < LONGEST_STILL:  # what moves now and then keeps its heading
             for column in range(at.heading, at.velocity):
-                moved, had_moved = (
-                    moved | (new[row, column] != 0),
-                    had_moved | (old[was, column] != 0),
-                )
-            still = old[was, at.still] + 1 if had_moved else LONGEST_STILL
-            new[row, at.still] = 0 if moved else min(still, LONGEST_STILL)
-            if 0 < new[row, at.still] < LONGEST_STILL:  # what moves now and then keeps its heading
-                for column in range(at.heading, at.velocity):
-                    new[row, column] = old[was, column]
+                new[row, column] = old[was, column]

@@ -40,7 +40,7 @@ def option(default: Any, help: str, *, examples: Sequence[Any] = (), **limits: f
 
     def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
         for holds, words, limit in tests:
-            if value is not None and not holds(value, limit):
+            if _is_number(value) and not holds(value, limit):
                 raise _OutOfRangeError(field.name, f"must be {words} {limit:,}, not {value!r}")
 
     if isinstance(default, dict):
@@ -128,6 +128,10 @@ def _converter() -> cattrs.Converter:
     by_test(
         lambda kind: kind == int | tuple[int, ...] | None,
         lambda v, _: converter.structure(v, _one_or_several(v)),
+    )
+    by_test(
+        lambda kind: kind == float | Literal["auto"],
+        lambda v, _: v if isinstance(v, str) and v == "auto" else converter.structure(v, float),
     )
     converter.register_structure_hook_factory(attrs.has, _table_hook)
     converter.register_structure_hook_factory(lambda k: origin(k) in (list, tuple), _list_hook)

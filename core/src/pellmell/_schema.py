@@ -154,6 +154,10 @@ class Schema:
         for field in self.action_fields:
             if not field.bounded:
                 raise PellmellError(f"the action field {field.name!r} needs a low and a high")
+        if self.frame and self.objects:
+            raise PellmellError(
+                "give objects or a frame, not both: a sensor finds a frame's objects"
+            )
         if self.factors and len(self.factors) != self.action_count:
             raise PellmellError(f"factors needs a row for each of {self.action_count} actions")
 
@@ -241,6 +245,7 @@ class _Scene(NamedTuple):
     mask: Array | None = None
     time: float | None = None
     frame: Array | None = None
+    lost_life: bool = False
 
 
 class Scene(_Scene):
@@ -248,8 +253,9 @@ class Scene(_Scene):
 
     `objects` has a row for each object, in any order, and `context` is the agent's own state.
     `mask` marks the legal discrete actions, if not all are. `time` is when the scene was seen, if
-    steps are uneven. `frame` is an image, in place of objects. Lists will do for any of them:
-    an agent turns them into arrays before its parts see them.
+    steps are uneven. `frame` is an image, in place of objects. `lost_life` makes the step to
+    this scene count as a termination, though the episode goes on. Lists will do for any array: an
+    agent converts them before its parts see them.
     """
 
     __slots__ = ()
@@ -263,4 +269,5 @@ class Scene(_Scene):
             mask: ArrayLike | None = None,
             time: float | None = None,
             frame: ArrayLike | None = None,
+            lost_life: bool = False,
         ) -> Self: ...

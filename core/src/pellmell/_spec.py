@@ -1,7 +1,7 @@
 """A spec: which parts, with which options, and how a run uses them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 
@@ -14,6 +14,7 @@ from pellmell._registry import Registry
 from pellmell._schema import Schema
 
 LEARNER = tuple(kind for kind in KINDS if kind != "environment")
+_USUAL_DISCOUNT = 0.97
 _ALWAYS = ("matcher", "attributor", "parameterization", "filter", "fusion", "explorer")
 
 
@@ -21,10 +22,16 @@ _ALWAYS = ("matcher", "attributor", "parameterization", "filter", "fusion", "exp
 class Spec:
     """Resolved settings. Each stage is a table with a `name` and that component's options."""
 
-    discount: float = option(0.95, "The learner's discount.", at_least=0, at_most=1)
+    discount: float | Literal["auto"] = option(
+        0.95, "The learner's discount; with auto, its filter may adapt it.", at_least=0, at_most=1
+    )
+    clip_reward: float | None = option(
+        None, "The largest reward that is learned from, in size.", above=0
+    )
     motion: bool | None = option(None, "Whether objects get motion fields; unset, if read.")
     environment: dict[str, Any] = option({}, "The task.")
     detector: dict[str, Any] = option({}, "Faults added to what is seen.")
+    sensor: dict[str, Any] = option({}, "For frames: what is in the picture.")
     matcher: dict[str, Any] = option({}, "Which object became which.")
     memory: dict[str, Any] = option({}, "Optional: what one scene does not reveal.")
     attributor: dict[str, Any] = option({}, "Who earned the reward.")
@@ -43,6 +50,11 @@ class Spec:
     teaching: tuple[dict[str, Any], ...] = option((), "Stages that come before the main steps.")
     vary: dict[str, Any] = option({}, "For a comparison: keys, each with a list of values.")
     schema: Schema | None = option(None, "The fields of a log, where there is no environment.")
+
+    @property
+    def first_discount(self) -> float:
+        """The discount that every part starts with."""
+        return _USUAL_DISCOUNT if isinstance(self.discount, str) else self.discount
 
     def stages(self) -> list[str]:
         """The kinds of part that its learner has."""

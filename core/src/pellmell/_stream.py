@@ -32,6 +32,7 @@ class Moment:
     rows: Array  # the caller's row for each given object
     first: bool
     ended: bool
+    revision: int  # of the encoding that `view` has
     action: Action | None = None
     greedy: bool = True
     choices: Choices | None = None
@@ -54,12 +55,17 @@ class Stream:
         """Start an episode."""
         learner = self._learner
         with learner.lock:
-            scene, rows, clipped = learner.border.scene(scene)
+            given, (scene, rows, clipped) = scene, learner.border.scene(scene)
             if scene.mask is not None and not scene.mask.any():
                 raise PellmellError("the mask allows no action at the start of an episode")
+            frame = learner.border.frame(given.frame) if learner.parts.sensor else None
             self._take_turn()
             self._now = None  # if a part fails, the last episode is not left half begun again
-            self._now = Moment(learner.begin(scene), rows, first=True, ended=False)
+            for part in learner.parts:
+                part.begin()
+            if frame is not None:
+                scene, rows = learner.sense(frame, scene)
+            self._now = Moment(learner.first_view(scene), rows, True, False, learner.revisions)
             learner.clipped += clipped
 
     def act(self) -> Action:
@@ -72,7 +78,7 @@ class Stream:
                 if learner.learning:
                     action = explorer.choose(choices, learner.belief, now.first)
                 else:
-                    action = explorer.exploit(choices)
+                    action = explorer.exploit(choices, learner.belief)
                 now.action = action = learner.guard.action(action, now.view.scene.mask)
                 now.greedy = choices.is_best(action)
             return action if isinstance(action, int) else action.copy()
@@ -99,7 +105,7 @@ class Stream:
                 greedy = self._is_greedy(now, taken)
             if taken is None:
                 raise PellmellError("call act() before observe(), or pass action=")
-            scene, rows, clipped = learner.border.scene(scene)
+            given, (scene, rows, clipped) = scene, learner.border.scene(scene)
             total, rewards = self._reward(reward)
             terminated, truncated = bool(terminated), bool(truncated)
             if scene.time is not None:
@@ -108,6 +114,8 @@ class Stream:
                 if not (terminated or truncated):
                     raise PellmellError("the mask allows no action, but the episode has not ended")
                 scene, terminated = scene._replace(mask=None), True  # nothing to bootstrap on
+            if learner.parts.sensor:
+                scene, rows = learner.sense(learner.border.frame(given.frame), scene)
 
             successor, after = learner.see(now.view.scene, taken, scene)
             step = Step(
@@ -117,14 +125,14 @@ class Stream:
                 successor,
                 total,
                 rewards,
-                terminated,
+                terminated or bool(given.lost_life),
                 truncated,
                 now.first,
                 greedy,
                 reward is not None,
             )
             self.trace = Trace(step, learner.take(step), now.rows, rows)
-            self._now = Moment(after, rows, False, terminated or truncated)
+            self._now = Moment(after, rows, False, terminated or truncated, now.revision)
             learner.clipped += clipped + clipped_action
 
     def actions(self) -> Array:
@@ -211,6 +219,9 @@ class Stream:
             raise PellmellError("call begin() with the first scene")
         if self._learner.current is not self:
             self._take_turn()
+        if self._now.revision != self._learner.revisions:
+            self._now.view = self._learner.view(self._now.view.scene)
+            self._now.revision = self._learner.revisions
         return self._now
 
     def _take_turn(self) -> None:

@@ -38,7 +38,7 @@ def _storable(value: object) -> bool:
 
 def restored(state: Mapping[str, Any], learner: Learner) -> Moment:
     """Put a saved episode into the parts, checking it as if a caller had given it."""
-    scene = _scene(state, Border(learner.parts.parameterization.schema))
+    scene = _scene(state, Border(learner.parts.filter.schema))
     rows, action = state["rows"], state["action"]
     ordered = isinstance(rows, np.ndarray) and np.array_equal(np.sort(rows), np.arange(rows.size))
     if not (ordered and rows.dtype.kind == "i" and len(rows) <= len(scene.objects)):
@@ -50,7 +50,9 @@ def restored(state: Mapping[str, Any], learner: Learner) -> Moment:
     for part in learner.parts:
         _restore_part(part, state, scene, learner)
     flags = {name: state[name] for name in _FLAGS}
-    return Moment(learner.view(scene), rows.copy(), action=action, **flags)
+    return Moment(
+        learner.view(scene), rows.copy(), action=action, revision=learner.revisions, **flags
+    )
 
 
 def _scene(state: Mapping[str, Any], border: Border) -> Scene:
@@ -77,4 +79,6 @@ def _restore_part(
             scene = _recall.stripped(scene, memory.schema)
         before = learner.as_matched(scene._replace(objects=scene.objects[:0], time=None))
         given = scene.objects[:, : len(part.schema.objects)].copy()
-        learner.parts.matcher.match(before, None, scene._replace(objects=given))
+        learner.parts.matcher.match(
+            before, None, scene._replace(objects=given, context=before.context)
+        )

@@ -76,7 +76,7 @@ def test_replay_memory_is_bounded():
     for _ in range(700):
         walk(agent, range(9), 1.0)
     assert len(agent.state()["filter"]["records"]) == 100
-    assert len(agent.parts.filter.replay.buffer.records) < 5000
+    assert len(agent.parts.filter.trainer.replay.buffer.records) < 5000
     assert len(agent.frozen().state()["filter"]["records"]) == 0
 
 

@@ -3,7 +3,7 @@
 from pellmell._component import Component
 from pellmell._contracts.acting import Explorer, Fusion, Model, Planner, Support
 from pellmell._contracts.learning import Attributor, Filter, Linear, Parameterization
-from pellmell._contracts.seeing import Matcher, Memory
+from pellmell._contracts.seeing import Matcher, Memory, Sensor
 from pellmell._contracts.worlds import Environment, Wrapper
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Model",
     "Parameterization",
     "Planner",
+    "Sensor",
     "Support",
     "Wrapper",
 ]
@@ -27,6 +28,7 @@ KINDS: dict[str, type[Component]] = {
     base.kind: base
     for base in (
         Environment,
+        Sensor,
         Matcher,
         Memory,
         Attributor,

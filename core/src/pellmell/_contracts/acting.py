@@ -122,7 +122,7 @@ class Explorer(Component, ABC):
     def choose(self, choices: Choices, belief: "Belief", first: bool) -> Action:
         """Pick a legal action while learning. `first` is true at an episode's start."""
 
-    def exploit(self, choices: Choices) -> Action:
+    def exploit(self, choices: Choices, belief: "Belief") -> Action:
         """Pick a legal action for a frozen agent."""
         return choices.best(self.rng)
 

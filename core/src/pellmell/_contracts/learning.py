@@ -1,7 +1,7 @@
 """The kinds that learn values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from pellmell._component import Component
 from pellmell._records import Features, Lessons, Step, View
-from pellmell._schema import Array, Scene
+from pellmell._schema import Action, Array, Field, Scene
 
 if TYPE_CHECKING:
     from pellmell._belief import Belief
@@ -44,6 +44,30 @@ class Parameterization(Component, ABC):
         """A (p, p) factor L of the prior covariance L L'."""
         return np.eye(self.size)
 
+    @property
+    def fields(self) -> Sequence[Field]:
+        """The notes that `annotate` appends to each object."""
+        return ()
+
+    @property
+    def context_fields(self) -> Sequence[Field]:
+        """The notes that `annotate` appends to the context."""
+        return ()
+
+    def annotate(
+        self, before: Scene, action: Action | None, successor: Array, scene: Scene
+    ) -> Scene:
+        """Append what `encode` needs to know of the episode so far. `before` has its notes."""
+        return scene
+
+    def revise(self, step: Step) -> bool:
+        """Learn how to see, where it offers "revises". True if `encode` has just changed."""
+        return False
+
+    def own_row(self, scene: Scene) -> int | None:
+        """The object that it takes for the agent, if any."""
+        return None
+
     def encode(self, scene: Scene) -> Any:
         """Whatever `values` needs of a scene. It is computed once for each."""
         return scene
@@ -73,7 +97,7 @@ class Linear(Parameterization):
 
     @property
     def traits(self) -> set[str]:
-        return {"linear", *self.offers}
+        return {"linear", "features", *self.offers}
 
     @property
     def needs(self) -> Collection[str]:
@@ -110,6 +134,10 @@ class Filter(Component, ABC):
 
     @abstractmethod
     def update(self, step: Step, lessons: Lessons, belief: "Belief") -> None: ...
+
+    def relearn(self) -> None:
+        """Start again from stored scenes, since the parameterization has revised its encoding."""
+        raise NotImplementedError
 
     def sample(self, rng: np.random.Generator) -> Array:
         """Parameters drawn from the belief, where it offers "spread"."""

@@ -8,6 +8,21 @@ from pellmell._records import Match, Recall, Step
 from pellmell._schema import Action, Array, Field, Scene
 
 
+class Sensor(Component, ABC):
+    """What is in the picture? Only a task whose scenes are frames has one."""
+
+    kind = "sensor"
+
+    @property
+    @abstractmethod
+    def fields(self) -> Sequence[Field]:
+        """The fields of the objects that it finds."""
+
+    @abstractmethod
+    def see(self, frame: Array, learn: bool) -> Array:
+        """A row for each object in a frame of bytes. It learns from the frame only if told to."""
+
+
 class Matcher(Component, ABC):
     """Which object became which?"""
 

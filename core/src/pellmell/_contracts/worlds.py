@@ -6,7 +6,7 @@ from typing import Any
 
 from pellmell._component import Component
 from pellmell._records import Outcome, Truth
-from pellmell._schema import Action, Scene
+from pellmell._schema import Action, Array, Scene
 
 
 class Environment(Component, ABC):
@@ -58,6 +58,10 @@ class Environment(Component, ABC):
     def readings_of(self, key: Any) -> dict[str, float]:
         """The `readings` of one stream."""
         return self.readings()
+
+    def picture(self) -> Array | None:
+        """How the latest frame looks to people, (height, width, 3), if the frame is not that."""
+        return None
 
     def close(self) -> None:
         """Let go of whatever it holds outside the process."""

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from pellmell.testing.strategies import Episode
 # The methods that only answer a question, and those that may change a part.
 QUERIES = {
     "environment": ("truth", "reference", "readings"),
+    "sensor": (),
     "matcher": ("match",),
     "memory": ("recall",),
     "attributor": (),
@@ -27,7 +29,8 @@ QUERIES = {
     "support": ("allows",),
     "explorer": (),
 }
-_COMMANDS = ("reset", "step", "learn", "attribute", "update", "choose")
+_FRAME = (24, 32, 3)
+_COMMANDS = ("reset", "step", "see", "learn", "attribute", "update", "choose")
 
 
 class ViolationError(Exception):
@@ -217,16 +220,29 @@ class LearnerTrial(Trial):
             self.registry.add(cls.__name__, cls)
             spec[kind] = {"name": cls.__name__}
         spec[self.cls.kind] |= self.case.options
-        self._adopt(pm.Agent(self.case.schema, spec, self.case.seed, registry=self.registry))
+        schema = self.case.schema
+        if self.cls.kind == "sensor":
+            schema = attrs.evolve(schema, objects=(), frame=_FRAME)
+        self._adopt(pm.Agent(schema, spec, self.case.seed, registry=self.registry))
 
     def _adopt(self, agent: pm.Agent) -> None:
         self.agent, self.part = agent, getattr(agent.parts, self.cls.kind)
         self.schema = self.part.schema
 
+    def _shown(self, scene: pm.Scene) -> pm.Scene:
+        """For a sensor, each object is drawn as a square, whose place and colour it decides."""
+        if self.cls.kind != "sensor":
+            return scene
+        frame = np.zeros(_FRAME, np.uint8)
+        for row in scene.objects:
+            y, x, *colour = np.random.default_rng(zlib.crc32(row.tobytes())).integers(22, size=5)
+            frame[y : y + 3, x : x + 3] = 255 - 10 * np.array(colour)
+        return pm.Scene((), scene.context, scene.mask, frame=frame)
+
     def others(self) -> dict[str, Any]:
         parts = [part for part in self.agent.parts if part is not self.part]
         states = {part.kind: part.state() for part in parts}
-        if self.cls.kind not in ("filter", "parameterization", "matcher", "memory"):
+        if self.cls.kind not in ("filter", "parameterization", "sensor", "matcher", "memory"):
             states["filter"]["mean"] = self.agent.parts.filter.mean
         return states
 
@@ -240,14 +256,14 @@ class LearnerTrial(Trial):
 
     def _play(self, ask: Callable[[], None], reload_at: int | None) -> Iterator[dict[str, Any]]:
         for start, moves in self.case.episodes * self.case.repeats:
-            self.agent.begin(start)
+            self.agent.begin(self._shown(start))
             yield {"values": self.agent.values()}
             for move in moves:
                 if self.agent.steps == reload_at:
                     state = _through_a_file(copy.deepcopy(self.agent).state())
                     self._adopt(pm.Agent.from_state(state, self.registry))
                 chosen = self.agent.act()
-                self.agent.observe(*move[1:], action=move.action)
+                self.agent.observe(self._shown(move.scene), *move[2:], action=move.action)
                 ask()
                 assert self.agent.trace is not None
                 step, lessons, *_ = self.agent.trace

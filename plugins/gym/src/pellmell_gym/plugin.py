@@ -9,7 +9,7 @@ PELLMELL_CONTRACT = 1
 
 @pm.hookimpl
 def pellmell_environments() -> pm.Components:
-    return {"gym": "pellmell_gym.gym:Gym"}
+    return {"gym": "pellmell_gym.gym:Gym", "atari": "pellmell_gym.atari:Atari"}
 
 
 @pm.hookimpl

@@ -9,7 +9,10 @@ PELLMELL_CONTRACT = 1
 
 @pm.hookimpl
 def pellmell_parameterizations() -> pm.Components:
-    return {"tiles": "pellmell_learner.tiles:Tiles"}
+    return {
+        "tiles": "pellmell_learner.tiles:Tiles",
+        "egocentric": "pellmell_learner.egocentric.parameterization:Egocentric",
+    }
 
 
 @pm.hookimpl

@@ -1,6 +1,12 @@
 """Epsilon-greedy, with random actions that may be held (Dabney, Ostrovski and Barreto, 2021)."""
 
+from typing import Any
+
+import numpy as np
+
 import pellmell as pm
+from pellmell_learner import circles
+from pellmell_learner.td.filter import TemporalDifference
 
 
 class Epsilon(pm.Explorer):
@@ -17,10 +23,14 @@ class Epsilon(pm.Explorer):
             0, "Steps until the chance has fallen from 1 to a half.", at_least=0, examples=(5,)
         )
         hold: int = pm.option(1, "The longest a random action is held.", at_least=1, examples=(20,))
+        unstick: bool = pm.option(
+            False,
+            "When frozen, leave a loop that does not pay what its values promise. It needs `td`.",
+        )
 
     options: Options
     remembers = ("steps",)
-    per_episode = ("held", "remaining")
+    per_episode = ("held", "remaining", "keys", "corrections", "scenes", "last", "reward")
 
     @property
     def offers(self) -> tuple[str, ...]:
@@ -32,10 +42,21 @@ class Epsilon(pm.Explorer):
     def begin(self) -> None:
         self.held: pm.Action | None = None
         self.remaining = 0
+        self.keys, self.corrections = np.zeros(0, np.int64), np.zeros((0, 0))
+        self.scenes = 0  # how many different ones the frozen policy has met
+        self.last: list[Any] = []  # its last scene's row, the action's value, and its columns
+        self.reward: float | None = None
 
     def check(self) -> None:
         self.require(self.steps >= 0, "steps")
         self.require(0 <= self.remaining < self.options.hold, "remaining")
+        self.require(type(self.scenes) is int and self.scenes >= 0, "scenes")
+        self.require(self.reward is None or np.isfinite(self.reward + 0.0), "reward")
+        if self.last:
+            self.require(
+                np.isfinite(self.corrections[self.last[0], self.last[2:]] + self.last[1]).all(),
+                "last",
+            )
         if self.remaining:
             pm.Border(self.schema).action(self.held)
 
@@ -54,6 +75,42 @@ class Epsilon(pm.Explorer):
             self.remaining = min(int(rng.zipf(2)), options.hold) if options.hold > 1 else 1
         self.remaining -= 1
         return self.held
+
+    def exploit(self, choices: pm.Choices, belief: pm.Belief) -> pm.Action:
+        if not (self.options.unstick and isinstance(belief.filter, TemporalDifference)):
+            return choices.best(self.rng)
+        discrete = choices.actions.ndim == 1
+        columns = choices.actions if discrete else np.arange(len(choices.actions))
+        row = self._row_of(circles.key_of(choices.view), self.schema.action_count or len(columns))
+        discount, usual, expected = belief.filter.expectations(choices.view)
+        if self.last and (reward := expected if self.reward is None else self.reward) is not None:
+            last_row, value, *taken = self.last
+            after = (choices.values + self.corrections[row, columns]).max()
+            self.corrections[last_row, taken] = circles.correction(
+                value, reward, after, usual, discount
+            )
+        corrected = choices._replace(values=choices.values + self.corrections[row, columns])
+        action = corrected.best(self.rng)
+        same = (choices.actions == action).reshape(len(columns), -1).all(axis=1)
+        self.last = [row, float(choices.values[same][0]), *columns[same].tolist()]
+        return action
+
+    def _row_of(self, key: int, width: int) -> int:
+        """A scene's row of corrections. A new scene takes the place of the oldest."""
+        if self.corrections.shape != (circles.SCENES, width) or len(self.keys) != circles.SCENES:
+            self.keys, self.corrections = (
+                np.full(circles.SCENES, -1),
+                np.zeros((circles.SCENES, width)),
+            )
+        if self.keys[row := int((self.keys == key).argmax())] != key:
+            row, self.scenes = self.scenes % circles.SCENES, self.scenes + 1
+            self.keys[row], self.corrections[row] = key, 0
+        return row
+
+    def follow(self, step: pm.Step) -> None:
+        self.reward = step.reward if step.rewarded else None
+        if step.terminated:
+            self.last = []
 
     def learn(self, step: pm.Step) -> None:
         self.steps += 1

@@ -21,7 +21,9 @@ class Cells:
     def __init__(self, schema: pm.Schema, bins: int) -> None:
         observed = schema.columns(*pm.OBSERVED)
         self._objects, per_context = _axes([(k, schema.objects[k]) for k in observed], bins)
-        self._context, contexts = _axes(list(enumerate(schema.context)), bins)
+        self._context, contexts = _axes(
+            [(k, f) for k, f in enumerate(schema.context) if f.role in pm.OBSERVED], bins
+        )
         self._own, self.count = per_context * contexts, (per_context + 1) * contexts
 
     def coordinates(self, cells: pm.Array, columns: pm.Array) -> pm.Array:

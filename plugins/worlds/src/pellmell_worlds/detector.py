@@ -35,6 +35,10 @@ class Detector(pm.Wrapper):
     def setup(self) -> None:
         self.schema = self.world.schema
         self.baselines, self.action_names = self.world.baselines, self.world.action_names
+        if self.schema.frame:
+            raise pm.PellmellError(
+                "detector: its faults are in objects, and this task gives frames"
+            )
         if self.options.false_objects and not all(field.bounded for field in self.schema.objects):
             raise pm.PellmellError("detector.false_objects needs bounds on every object field")
         self.sources = np.zeros(0, np.int64)  # per object shown, its row in the world or -1

@@ -11,6 +11,7 @@ from pellmell.testing._properties import (
     memory,
     model,
     parameterization,
+    sensor,
     support,
 )
 from pellmell.testing._property import Property
@@ -20,6 +21,7 @@ _MODULES = (
     environment,
     matcher,
     memory,
+    sensor,
     attributor,
     parameterization,
     filter,

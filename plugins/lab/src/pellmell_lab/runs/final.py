@@ -58,5 +58,5 @@ def _details(training: Training, played: Sequence[scoring.Played], scores: list[
         full_rows=training.events["full_rows"] / (training.total + training.loop.begun),
         error=scoring.standard_error(scores),
         probes=(*training.probes.scores, *last_probe),
-        values=scoring.value_pairs(played, training.spec.discount),
+        values=scoring.value_pairs(played, training.agent.discount),
     )

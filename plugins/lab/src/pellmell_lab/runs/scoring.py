@@ -62,7 +62,7 @@ def metrics_of(played: Sequence[Played], spec: pm.Spec, episodic: bool) -> dict[
     if not played:
         return {}
     evaluation = evaluation_of(spec)
-    discount = spec.discount if evaluation.discount is None else evaluation.discount
+    discount = spec.first_discount if evaluation.discount is None else evaluation.discount
     total, steps = sum(sum(one.rewards) for one in played), sum(len(one.rewards) for one in played)
     metrics = {"reward_per_step": total / steps}
     if episodic:

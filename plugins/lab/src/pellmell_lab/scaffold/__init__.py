@@ -15,12 +15,12 @@ from pellmell_lab.scaffold.kinds.matcher import Nearest
 from pellmell_lab.scaffold.kinds.memory import Trail
 from pellmell_lab.scaffold.kinds.model import Drift
 from pellmell_lab.scaffold.kinds.parameterization import Grid
+from pellmell_lab.scaffold.kinds.sensor import Bright
 from pellmell_lab.scaffold.kinds.support import Logged
 
-EXAMPLES: dict[str, type[pm.Component]] = {
-    cls.kind: cls
-    for cls in (Catch, Nearest, Trail, Vanished, Grid, Gradient, Drift, Cautious, Logged, Softmax)
-}
+_PERCEIVING = (Catch, Bright, Nearest, Trail, Vanished)
+_DECIDING = (Grid, Gradient, Drift, Cautious, Logged, Softmax)
+EXAMPLES: dict[str, type[pm.Component]] = {cls.kind: cls for cls in (*_PERCEIVING, *_DECIDING)}
 
 
 def module_name(name: str) -> str:

@@ -17,10 +17,11 @@ from pellmell_lab.runs.details import action_names
 from pellmell_lab.runs.scoring import episode_seeds
 from pellmell_lab.watch.gauges import ActionFields, ActionValues, Traces
 from pellmell_lab.watch.panel import Now, Panel
+from pellmell_lab.watch.picture import PicturePanel
 from pellmell_lab.watch.scene import COLOURS, ScenePanel
 
 MAX_FRAMES = 1_000
-_MILLISECONDS = 350
+_MILLISECONDS, _FRAME_MILLISECONDS = 350, 70
 # Places in the figure: left, bottom, width and height.
 _MAIN, _MAIN_BESIDE_NAMES = (0.1, 0.11, 0.52, 0.81), (0.15, 0.11, 0.47, 0.81)
 _ACTIONS, _SCALE = (0.77, 0.58, 0.2, 0.34), (0.7, 0.08, 0.27, 0.03)
@@ -64,14 +65,17 @@ def moments(agent: pm.Agent, environment: pm.Environment, seed: int) -> Iterator
             yield Now(policy, episode.scene, step, choices, chosen, action)
 
 
-def _lay_out(figure: Figure, agent: pm.Agent, names: Sequence[str]) -> list[tuple[Panel, Axes]]:
+def _lay_out(
+    figure: Figure, agent: pm.Agent, environment: pm.Environment
+) -> list[tuple[Panel, Axes]]:
     """The panels that suit a task, each with its axes."""
-    seen = agent.parts.matcher.schema
+    seen, names = agent.parts.matcher.schema, action_names(environment)
     spatial = len(seen.columns("position", "attribute")) > 0
     main = figure.add_axes(_MAIN if spatial else _MAIN_BESIDE_NAMES)
     actions = ActionValues(names) if seen.action_count else ActionFields(seen.action_fields)
+    scene: Panel = ScenePanel(seen) if spatial else Traces(seen.context)
     return [
-        (ScenePanel(seen) if spatial else Traces(seen.context), main),
+        (PicturePanel(seen, environment) if agent.schema.frame and spatial else scene, main),
         (Caption(names), main),
         (actions, figure.add_axes(_ACTIONS)),
     ]
@@ -122,11 +126,14 @@ def animate(
         raise pm.PellmellError(f"steps must be from 1 to {MAX_FRAMES:,}, not {count:,}")
     with rc_context({"text.parse_math": False, "font.size": 9}):
         figure = Figure(figsize=(6.8, 4.2), dpi=90)
-        panels = _lay_out(figure, agent, action_names(environment))
+        panels = _lay_out(figure, agent, environment)
         for _, now in zip(range(count), moments(agent, environment, seed), strict=False):
             for panel, _axes in panels:
                 panel.record(now)
         first, *rest = _paint(figure, panels, count)
     with pm.atomic_write(path) as file:
-        timing = {"duration": _MILLISECONDS, "loop": 0}
+        timing = {
+            "duration": _FRAME_MILLISECONDS if agent.schema.frame else _MILLISECONDS,
+            "loop": 0,
+        }
         first.save(file, "GIF", save_all=True, append_images=rest, optimize=False, **timing)

@@ -98,7 +98,24 @@ class Earners(Layer):
         return [_mark("o", "got the reward", "orange")] if any(map(len, self.places)) else []
 
 
-LAYERS: Sequence[type[Layer]] = (Plans, Links, Objects, Earners)  # from the back to the front
+class OwnObject(Layer):
+    """A ring round the object that the agent takes for itself."""
+
+    def record(self, now: Now) -> None:
+        scene = now.step.after.scene
+        row = now.policy.parts.parameterization.own_row(scene)
+        self.places.append(self.placed(scene.objects[[] if row is None else [row]]))
+
+    def draw(self, axes: Axes, frame: int) -> Iterator[Artist]:
+        x, y = self.places[frame].T
+        yield axes.scatter(x, y, s=420, c="none", edgecolors="lime", lw=1.5)
+
+    def key(self) -> list[Line2D]:
+        return [_mark("o", "the agent", "lime")] if any(map(len, self.places)) else []
+
+
+# From the back to the front.
+LAYERS: Sequence[type[Layer]] = (Plans, Links, Objects, Earners, OwnObject)
 
 
 class ScenePanel(Panel):

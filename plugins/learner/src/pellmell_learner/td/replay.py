@@ -12,6 +12,7 @@ import numpy as np
 
 import pellmell as pm
 from pellmell import jit
+from pellmell_learner.hashing import mixed
 
 NONE = -1  # as a record or an action
 BEST = -1  # as the action to bootstrap on
@@ -22,21 +23,23 @@ RECORD = np.dtype(
         ("rows", np.int64),
         ("previous", np.int64),
         ("next", np.int64),
-        ("action", np.int64),
+        ("event", np.int64),  # the latest record, up to this one, with an unusual reward or an end
         ("follow", np.int64),  # the action in the next record to bootstrap on
         ("on_policy", np.int64),  # whether a return may run back through this action
         ("reward", np.float64),
     ]
 )
 OLDEST, NEWEST, FILLED = range(3)  # the places in `marks`
-_MOST_ENTRIES = 15 * 2**20
+_MOST_ENTRIES = 2**25
+_LONGEST_LEAD = 30
 
 
 class Buffer(NamedTuple):
     """The arrays of a `Replay`. Those from the oldest record up to the newest are in use."""
 
     records: Annotated[pm.Array, jit.Layout(RECORD, 1)]
-    legal: jit.Flags2  # (records, actions)
+    options: jit.Indices2  # (records, blocks): the action taken there, or NONE
+    legal: jit.Flags2  # (records, options)
     indices: Annotated[pm.Array, jit.Layout(np.uint32, 1)]  # of all records' features
     amounts: jit.Singles
     marks: jit.Ints  # the oldest record, the first unused record and the first unused entry
@@ -47,9 +50,10 @@ class Buffer(NamedTuple):
 class Taken(NamedTuple):
     """What all the lessons of a step share."""
 
-    action: int
+    options: jit.Ints
     follow: int
     on_policy: bool
+    eventful: bool
     last: bool  # of its episode
     stretch: int  # how many steps back to learn from
     mask: jit.Flags  # of the scene that followed; empty if every action is legal
@@ -58,11 +62,12 @@ class Taken(NamedTuple):
 class Replay:
     """Keeps a `Buffer` large enough. Records are appended, and moved to the front when it fills."""
 
-    def __init__(self, most_records: int, features: int, actions: int) -> None:
+    def __init__(self, most_records: int, features: int, blocks: pm.Array) -> None:
         self.dropped = 0  # how far the records have moved in all
         self.buffer = Buffer(
             np.zeros(0, RECORD),
-            np.zeros((0, actions), bool),
+            np.zeros((0, len(blocks) - 1), np.int32),
+            np.zeros((0, blocks[-1]), bool),
             np.zeros(0, np.uint32),  # unsigned, so that Numba need not allow for negative indices
             np.zeros(0, np.float32),
             np.zeros(3, np.int64),
@@ -70,11 +75,18 @@ class Replay:
             most_records,
         )
 
-    def make_room(self, entries: int, lessons: int) -> None:
+    def make_room(self, entries: int, lessons: int) -> bool:
+        """True if `buffer` is a new one."""
         buffer = self.buffer
         _, newest, filled = buffer.marks.tolist()
-        if newest + 2 * lessons > len(buffer.records) or filled + entries > len(buffer.indices):
+        full = newest + 2 * lessons > len(buffer.records) or filled + entries > len(buffer.indices)
+        if full:
             self._lay_out(self.state(), 2 * lessons, entries)
+        return bool(full)
+
+    def clear(self) -> None:
+        self.dropped += int(self.buffer.marks[NEWEST])
+        self.buffer.marks.fill(0)
 
     def state(self) -> dict[str, Any]:
         """What is in use, numbered from 0."""
@@ -83,10 +95,11 @@ class Replay:
         start = records["start"][0] if len(records) else filled
         records["start"] -= start
         records["stop"] -= start
-        for link in ("previous", "next"):
+        for link in ("previous", "next", "event"):
             records[link] = np.maximum(records[link] - oldest, NONE)
         return {
             "records": records,
+            "options": buffer.options[oldest:newest],
             "legal": buffer.legal[oldest:newest],
             "indices": buffer.indices[start:filled],
             "amounts": buffer.amounts[start:filled],
@@ -102,7 +115,8 @@ class Replay:
     def _lay_out(self, state: Mapping[str, Any], records: int, entries: int) -> None:
         """Put a state at the front of the arrays, with room for at least so many more."""
         arrays: dict[str, Any] = {}
-        more = {"records": records, "legal": records, "indices": entries, "amounts": entries}
+        more = dict.fromkeys(("records", "options", "legal"), records)
+        more |= dict.fromkeys(("indices", "amounts"), entries)
         for name, needed in more.items():
             used, array = state[name], getattr(self.buffer, name)
             if len(array) < 1.25 * (len(used) + needed):  # or it would soon be full again
@@ -116,11 +130,12 @@ class Replay:
 def _possible(state: Mapping[str, Any], features: int) -> bool:
     records, legal, indices = state["records"], state["legal"], state["indices"]
     numbers, edges = np.arange(len(records)), np.append(0, records["stop"])
-    choices = np.concatenate([records["action"], records["follow"]])
+    choices = np.append(state["options"], records["follow"])
     return bool(
         type(state["dropped"]) is int
         and 0 <= state["dropped"] < 2**62
-        and len(legal) == len(records)
+        and len(legal) == len(state["options"]) == len(records)
+        and ((records["event"] >= NONE) & (records["event"] <= numbers)).all()
         and legal.any(axis=1).all()
         and len(state["amounts"]) == len(indices) == edges[-1]
         and (indices < features).all()
@@ -173,7 +188,9 @@ def append(buffer: Buffer, code: pm.Features, groups: Groups, lesson: int, mask:
         0,
         0,
     )
-    record.previous, record.next, record.action, record.follow = NONE, NONE, NONE, BEST
+    record.previous, record.next, record.follow = NONE, NONE, BEST
+    record.event = buffer.records[number - 1].event if number else NONE
+    buffer.options[number].fill(NONE)
     for action in range(buffer.legal.shape[1]):
         buffer.legal[number, action] = len(mask) == 0 or mask[action]
     buffer.marks[NEWEST], buffer.marks[FILLED] = number + 1, stop
@@ -210,11 +227,23 @@ def forget(buffer: Buffer, keep_from: int) -> None:
         marks[OLDEST] += 1
 
 
-@jit.inline
-def sample(buffer: Buffer, draws: pm.Array) -> pm.Array:
-    """A record for each of some numbers from 0 to 1."""
+@jit.inner
+def sample(buffer: Buffer, count: int, seed: int, eventful: float) -> pm.Array:
+    """Some records at random. A share `eventful` of them come at or shortly before an event."""
     oldest, held = buffer.marks[OLDEST], buffer.marks[NEWEST] - buffer.marks[OLDEST]
-    numbers = np.empty(len(draws), np.int64)
-    for place, draw in enumerate(draws):
-        numbers[place] = oldest + int(draw * held)
+    numbers = np.full(count, NONE)
+    for place in range(count if held else 0):
+        number = oldest + int(_draw(seed, 3 * place) * held)
+        if _draw(seed, 3 * place + 1) < eventful and holds(buffer, buffer.records[number].event):
+            number = buffer.records[number].event
+            for _ in range(int(_draw(seed, 3 * place + 2) ** 2 * _LONGEST_LEAD)):
+                if holds(buffer, buffer.records[number].previous):
+                    number = buffer.records[number].previous
+        numbers[place] = number
     return numbers
+
+
+@jit.inner
+def _draw(seed: int, counter: int) -> float:
+    """A number from 0 to 1, by SplitMix64. Calling NumPy's generator would cost far more."""
+    return float(mixed(np.uint64(seed * 0x2545F4914F6CDD1D + counter)) >> np.uint64(11)) / 2**53

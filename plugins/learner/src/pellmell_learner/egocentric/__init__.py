@@ -1,0 +1,1 @@
+"""The parameterization `egocentric`: it finds the agent and the scale, and tiles round them."""

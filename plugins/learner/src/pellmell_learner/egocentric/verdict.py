@@ -1,0 +1,56 @@
+"""What the evidence of obedience says about where the agent is."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+import pellmell as pm
+from pellmell_learner.egocentric.frame import NEVER
+from pellmell_learner.egocentric.obedience import (
+    COUNT,
+    MOST_OBEY,
+    PAIRS,
+    STEPS,
+    SUM,
+    Evidence,
+)
+
+Viewpoint: TypeAlias = Literal["object", "relative", "scrolling", "none"]
+
+_ENOUGH = 20.0  # a log likelihood ratio, for one kind over all steps
+_ENOUGH_A_MOVE = 0.005
+_OBEYING = 0.2  # of the best kind's mean obedience
+_NEARLY_ALL = 0.85
+_USUALLY_SEEN = 0.55  # the share of steps in which an agent is followed
+_FAR_AND_AWAY = 3
+_RIVAL = 0.7  # of the best kind's obedience: a sprite may have several colours
+_DEPOSED = 0.4  # the kind that was chosen stays, unless it falls this far behind the best
+
+
+def viewpoint(evidence: Evidence) -> Viewpoint:
+    kinds, crowd = evidence.kinds, evidence.crowd
+    best = kinds[kinds[:, SUM].argmax()]
+    if best[SUM] < max(_ENOUGH, _ENOUGH_A_MOVE * best[COUNT]):
+        return "none"
+    # Positions are relative if most objects obey at once, or if nearly every kind of them does.
+    pairs, means = kinds[:, PAIRS], kinds[:, SUM] / np.maximum(kinds[:, PAIRS], 1)
+    obeying = (means > _OBEYING * best[SUM] / max(best[PAIRS], 1)) & (kinds[:, SUM] > _ENOUGH)
+    all_kinds = obeying.sum() > 1 and pairs[obeying].sum() > _NEARLY_ALL * pairs.sum()
+    if all_kinds or crowd[SUM] > MOST_OBEY * crowd[COUNT]:
+        return "relative"
+    return "object" if best[STEPS] > _USUALLY_SEEN * kinds[:, STEPS].max() else "none"
+
+
+def scrolls(evidence: Evidence) -> bool:
+    """Whether most of what obeys is far from the supposed agent, as scenery is."""
+    near, far = evidence.reach
+    return bool(far > max(_FAR_AND_AWAY * near, _FAR_AND_AWAY * _ENOUGH))
+
+
+def selves(evidence: Evidence, chosen: pm.Array, settled: bool) -> pm.Array:
+    """Per kind, the log odds that the agent is of it. Those `chosen` before stand if they can."""
+    shares = evidence.kinds[:, SUM] / evidence.kinds[:, SUM].max()
+    holds = len(chosen) and shares[chosen.argmax()] > (_DEPOSED if settled else _RIVAL)
+    if holds and (settled or (shares[chosen > NEVER] >= _DEPOSED).all()):
+        return chosen
+    return np.where(shares > _RIVAL, 4 * np.log(np.maximum(shares, _RIVAL)), NEVER)

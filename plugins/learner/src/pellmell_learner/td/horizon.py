@@ -1,0 +1,35 @@
+"""A discount that follows the length of the episodes."""
+
+import attrs
+
+_SHARE = 0.25  # of an episode, that the agent looks ahead
+_SHORTEST, _USUAL, _LONGEST = 1 / 0.15, 1 / 0.03, 1 / 0.01  # in steps
+_MEMORY = 20  # episodes
+
+
+@attrs.define
+class Horizon:
+    """1 / (1 - discount) is a quarter of the recent episodes' length, from 7 to 33 steps.
+
+    An agent that runs out the clock in a task that can end may not be looking far enough ahead, so
+    its horizon may grow to 100 steps.
+    """
+
+    steps: float = 0.0  # this and `episodes` are sums that fade with each episode
+    episodes: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+    def see(self, terminated: bool, truncated: bool) -> None:
+        self.steps += 1
+        if terminated or truncated:
+            self.steps, self.episodes = (
+                (1 - 1 / _MEMORY) * total for total in (self.steps, self.episodes + 1)
+            )
+            self.terminated |= terminated
+            self.truncated |= not terminated
+
+    def discount(self) -> float:
+        longest = _LONGEST if self.terminated and self.truncated else _USUAL
+        horizon = _SHARE * self.steps / self.episodes if self.episodes else longest
+        return 1 - 1 / min(max(horizon, _SHORTEST), longest)

@@ -1,5 +1,6 @@
 """Write the parts of the manual that come from the code. A test checks that they are current."""
 
+import runpy
 from pathlib import Path
 
 import pellmell as pm
@@ -61,6 +62,7 @@ def kind_page(kind: str) -> list[str]:
 def pages() -> dict[Path, str]:
     generated = {DOCS / "kinds" / f"{kind}.md": kind_page(kind) for kind in pm.KINDS}
     generated[DOCS / "components.md"] = components()
+    generated[DOCS / "api.md"] = runpy.run_path(str(DOCS / "api.py"))["blocks"]()
     return {
         path: "\n\n".join(
             [path.read_text("utf-8").partition(MARK)[0] + MARK, *filter(None, blocks)]

@@ -25,6 +25,8 @@ def tasks(draw):
 def assemble(schema, mix):
     """An agent, or None if the mix is refused and the refusal names a part and a way out."""
     spec = {kind: {"name": name} for kind, name in mix.items()}
+    if mix["matcher"] == "ids" and schema.objects:
+        spec["matcher"]["field"] = schema.objects[0].name
     try:
         return pm.Agent(schema, spec, seed=3, registry=REGISTRY)
     except pm.PellmellError as refusal:

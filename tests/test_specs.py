@@ -41,7 +41,7 @@ def test_all_settings_are_one_layer():
         ({"filter": {"stepsize": 1}}, "'filter.stepsize'. Did you mean 'step_size'"),
         ({"steps": 2.9}, "steps: must be a whole number"),
         ({"matcher": {"confirm": "false"}}, "matcher.confirm: must be true or false"),
-        ({"parameterization": {"objects": "12"}}, "objects: must be a list"),
+        ({"parameterization": {"name": "tiles", "objects": "12"}}, "objects: must be a list"),
         ({"matcher": 3}, "matcher: must be a table"),
         ({"discount": 1.5}, "discount must be at most 1"),
         ({"filter": {"name": "sr-cdkf", "noise": 0}}, "filter.noise must be"),
@@ -81,7 +81,7 @@ def test_a_huge_spec_is_refused(tmp_path):
     [
         ({"explorer": {"name": "thompson"}}, "'thompson' does not fit filter 'td'.*would fit"),
         ({"filter": {"name": "kalman"}}, "'kalman' does not fit parameterization 'tiles'.*MiB"),
-        ({"parameterization": {"bits": 30}}, "MiB, past the limit"),
+        ({"parameterization": {"name": "tiles", "bits": 30}}, "MiB, past the limit"),
     ],
 )
 def test_a_mix_that_cannot_work_is_refused_at_assembly(layer, message):
@@ -91,3 +91,10 @@ def test_a_mix_that_cannot_work_is_refused_at_assembly(layer, message):
 
 def test_a_typed_number_needs_no_leading_zero():
     assert parse_settings(["a=.5", "b=-.25", "c=./x"]) == {"a": 0.5, "b": -0.25, "c": "./x"}
+
+
+def test_a_filter_that_cannot_relearn_gets_tiles_unless_the_spec_insists():
+    swapped = {"filter": {"name": "kalman"}}
+    assert pm.load_spec("maze", swapped).parameterization["name"] == "tiles"
+    insisting = {"parameterization": {"name": "egocentric"}}
+    assert pm.load_spec("maze", swapped | insisting).parameterization["name"] == "egocentric"

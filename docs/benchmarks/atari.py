@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import resource
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
@@ -12,7 +13,7 @@ import pellmell_lab as lab
 from common import main, row, shared
 
 KEPT = Path("runs/atari.jsonl")
-SEEDS = 3
+SEEDS, WORKERS = 3, int(os.environ.get("JOBS", 2))
 TUNED = {"assault", "asterix", "boxing", "breakout", "gopher", "kangaroo", "kungfumaster"}
 TUNED |= {"mspacman", "pong", "seaquest"}
 PUBLISHED = ("DER", "SPR", "DreamerV3", "BBF")
@@ -53,7 +54,7 @@ def play() -> None:
     done = {(job["game"], job["seed"]) for job in _finished()}
     jobs = [(game, seed) for seed in range(SEEDS) for game in _published()]
     KEPT.parent.mkdir(exist_ok=True)
-    with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(WORKERS, max_tasks_per_child=1) as pool:
         for future in as_completed([pool.submit(_job, *job) for job in jobs if job not in done]):
             with KEPT.open("a") as file:
                 print(json.dumps(future.result()), file=file)

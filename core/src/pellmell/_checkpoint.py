@@ -48,6 +48,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def write_state(place: Place, state: Mapping[str, Mapping[str, Any]]) -> None:
+    """Save sections of arrays and JSON data as a checkpoint. A file is replaced atomically."""
     if isinstance(place, io.BytesIO):
         _write(place, state)
     else:

@@ -9,14 +9,14 @@ import pluggy
 if TYPE_CHECKING:
     from pellmell._component import Component
 
-CONTRACT = 1  # raised whenever a change to the contracts would break a plugin
+CONTRACT = 1  # the contracts' version, which is raised when a change would break a plugin
 
 hookspec = pluggy.HookspecMarker("pellmell")
-hookimpl = pluggy.HookimplMarker("pellmell")
+hookimpl = pluggy.HookimplMarker("pellmell")  # marks a plugin's hook
 
-# A class, or "module:Class" so that it is imported only when a spec names it.
 Components: TypeAlias = Mapping[str, "type[Component] | str"]
-Presets: TypeAlias = Mapping[str, Path | Mapping[str, Any]]
+"""By name: a class, or "module:Class" so that it is imported only when a spec names it."""
+Presets: TypeAlias = Mapping[str, Path | Mapping[str, Any]]  # by name: a TOML file or a dict
 Lazy: TypeAlias = Mapping[str, object]  # as `Components`, for any other kind of object
 
 

@@ -14,7 +14,7 @@ from pellmell._limits import MAX_EXTENDS_DEPTH, MAX_LAYERS, MAX_SPEC_BYTES
 from pellmell._registry import Registry
 
 Table: TypeAlias = dict[str, Any]
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]  # a preset, a TOML file or a dict
 
 
 def read_toml(path: Path) -> Table:

@@ -2,9 +2,9 @@
 
 from pellmell._errors import MisfitError
 
-MAX_OBJECTS = 10_000
+MAX_OBJECTS = 10_000  # the most objects in a scene
 MAX_FIELDS = 256
-MAX_ACTIONS = 1_024
+MAX_ACTIONS = 1_024  # the most discrete actions
 MAX_FRAME_VALUES = 2**25
 MAX_BOUND = 1e15  # whole numbers stay exact in a float
 MAX_SPEC_BYTES = 2**20

@@ -231,7 +231,7 @@ def _run_from_1(manifest: Table) -> Table:
 _CHECKPOINT_STEPS = [_checkpoint_from_1]
 _RUN_STEPS = [_run_from_1]
 CHECKPOINT_FORMAT = 1 + len(_CHECKPOINT_STEPS)
-RUN_FORMAT = 1 + len(_RUN_STEPS)
+RUN_FORMAT = 1 + len(_RUN_STEPS)  # the version of a new run folder
 
 
 def migrate_checkpoint(state: dict[str, Table], version: int) -> dict[str, Table]:

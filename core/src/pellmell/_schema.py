@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from pellmell._errors import PellmellError, suggest
 from pellmell._limits import MAX_ACTIONS, MAX_BOUND, MAX_FIELDS, MAX_FRAME_VALUES
 
-Array: TypeAlias = NDArray[Any]
-Action: TypeAlias = int | NDArray[np.float64]  # an array has a value for each action field
+Array: TypeAlias = NDArray[Any]  # any NumPy array
+Action: TypeAlias = int | NDArray[np.float64]  # a number from 0, or a value for each action field
 Role: TypeAlias = Literal["kind", "position", "attribute", "motion", "doubt", "memory"]
+"""What a `Field` is for."""
 
-OBSERVED: tuple[Role, ...] = ("kind", "position", "attribute")
+OBSERVED: tuple[Role, ...] = ("kind", "position", "attribute")  # the roles that a task gives
 
 
 def _check_bounds(what: str, *bounds: object) -> None:

@@ -1,12 +1,12 @@
 """A spec: which parts, with which options, and how a run uses them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import attrs
 
 from pellmell._component import Component
-from pellmell._contracts import KINDS, Planner
+from pellmell._contracts import KINDS, Parameterization, Planner
 from pellmell._errors import PellmellError
 from pellmell._layers import Source, Table, flatten, fold
 from pellmell._options import option, structure, unstructure
@@ -104,6 +104,18 @@ def _with_model(spec: Spec, registry: Registry) -> Spec:
     return spec
 
 
+def _with_stand_in(spec: Spec, layers: list[Table], registry: Registry) -> Spec:
+    """Swapping a learner's filter should not fail over a parameterization that came with it."""
+    kinds = ("filter", "parameterization")
+    filter, shape = (cls(chosen) for cls, chosen in (spec.part(kind, registry) for kind in kinds))
+    unmet = set(shape.needs) - {f"filter:{trait}" for trait in filter.traits}
+    last_named = [kind for layer in layers for kind in kinds if _names(layer, kind)][-1]
+    stand_in = cast(Parameterization, shape).stand_in
+    if stand_in and last_named == "filter" and any(need.startswith("filter:") for need in unmet):
+        return attrs.evolve(spec, parameterization={**spec.parameterization, "name": stand_in})
+    return spec
+
+
 def load_spec(
     *sources: Source | Spec, registry: Registry | None = None, learner: bool = True
 ) -> Spec:
@@ -114,9 +126,10 @@ def load_spec(
     """
     registry = registry or Registry()
     layers = flatten([s.to_dict() if isinstance(s, Spec) else s for s in sources], registry)
-    spec = structure(fold(_over_default(layers, registry) if learner else layers), Spec)
+    layers = _over_default(layers, registry) if learner else layers
+    spec = structure(fold(layers), Spec)
     if learner:
-        spec = _with_model(spec, registry)
+        spec = _with_model(_with_stand_in(spec, layers, registry), registry)
     stages: dict[str, Any] = {}
     for kind in KINDS if learner else ["environment"]:
         if table := getattr(spec, kind):

@@ -41,6 +41,8 @@ class Layout(NamedTuple):
 
 
 Floats: TypeAlias = Annotated[NDArray[Any], Layout(np.float64, 1)]
+"""An entry's array of float64. `Singles`, `Ints`, `Indices` and `Flags` are float32, int64, int32
+and bool. A digit at the end, as in `Floats2`, is the number of axes."""
 Floats2: TypeAlias = Annotated[NDArray[Any], Layout(np.float64, 2)]
 Floats3: TypeAlias = Annotated[NDArray[Any], Layout(np.float64, 3)]
 Singles: TypeAlias = Annotated[NDArray[Any], Layout(np.float32, 1)]
@@ -52,9 +54,9 @@ Indices2: TypeAlias = Annotated[NDArray[Any], Layout(np.int32, 2)]
 Flags: TypeAlias = Annotated[NDArray[Any], Layout(np.bool_, 1)]
 Flags2: TypeAlias = Annotated[NDArray[Any], Layout(np.bool_, 2)]
 
-# Numba takes a plain tuple in a third of a NamedTuple's time. So an entry that runs at every step
-# may take `Plain[Record]`, be given `plain(record)`, and start with `record = Record(*record)`.
 Plain: TypeAlias = Annotated[T, "plain"]
+"""Numba takes a plain tuple in a third of a NamedTuple's time. So an entry that runs at every step
+may take `Plain[Record]`, be given `plain(record)`, and start with `record = Record(*record)`."""
 plain: "_Unchanged" = cast(Any, tuple)
 
 

@@ -83,7 +83,7 @@ class Listening(pm.Explorer):
         return choices.action(0)
 
     def learn(self, step):
-        before, after = step.before.scene.context.tolist(), step.after.scene.context.tolist()
+        before, after = step.before.scene.context[:2], step.after.scene.context[:2]
         self.heard.append((*before, *after, step.reward, step.first, step.terminated))
 
 

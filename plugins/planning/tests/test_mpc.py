@@ -186,7 +186,7 @@ def test_it_avoids_a_limit_of_the_context():
     assert 0.6 < x < 1
 
 
-@pytest.mark.parametrize("layer", [{"matcher": {"name": "optimal"}}, {"motion": True}])
+@pytest.mark.parametrize("layer", [{"matcher": {"name": "optimal", "gate": 2}}, {"motion": True}])
 def test_another_matcher_or_added_motion_fields_serve_as_well(layer):
     arena = Arena(offsets)
     assert mean_return(trained(arena, spec=pm.load_spec("mpc", layer)).frozen(), arena) > 0.7

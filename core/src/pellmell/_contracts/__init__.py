@@ -24,7 +24,7 @@ __all__ = [
     "Wrapper",
 ]
 
-KINDS: dict[str, type[Component]] = {
+KINDS: dict[str, type[Component]] = {  # each kind of component, and its base class
     base.kind: base
     for base in (
         Environment,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Parameterization(Component, ABC):
 
     kind = "parameterization"
     reads_motion = True
+    stand_in: ClassVar[str | None] = None  # takes its place if a later layer's filter does not fit
 
     @property
     @abstractmethod

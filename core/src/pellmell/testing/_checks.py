@@ -24,7 +24,7 @@ from pellmell.testing._trial import (
     ViolationError,
 )
 
-EXAMPLES = 60
+EXAMPLES = 60  # how many inputs a property is tried on
 _SHRINKS = 400
 
 

@@ -42,6 +42,8 @@ class Move(NamedTuple):
 
 
 class Episode(NamedTuple):
+    """A first scene, and the moves that follow it."""
+
     start: pm.Scene
     moves: list[Move]
 

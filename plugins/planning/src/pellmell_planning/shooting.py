@@ -108,6 +108,8 @@ class Shooting(pm.Planner):
             legal = legal & mask if (legal & mask).any() else mask
             barred = ~legal[plans[:, 0]]
             plans[barred, 0] = np.resize(np.flatnonzero(legal), np.count_nonzero(barred))
+        if not len(self.plan):  # with nothing to build on, try holding each action
+            return np.concatenate([plans, np.tile(np.flatnonzero(legal)[:, None], plans.shape[1])])
         missing = np.flatnonzero(legal & (np.bincount(plans[:, 0], minlength=len(legal)) == 0))
         more = np.tile(plans[0], (len(missing), 1))
         more[:, 0] = missing

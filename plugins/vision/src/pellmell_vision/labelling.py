@@ -102,13 +102,11 @@ def _find_runs(
     width, first = background.shape[1] // channels, count
     shown = np.full(width, -1, np.int8)
     for exposure in range(len(pictures)):
-        picture = pictures[exposure]
-        if _differ(picture, background, y, 0, background.shape[1], tolerance):
-            for channel in range(channels):
-                for x in range(np.uint64(width)):
-                    at = x * np.uint64(channels) + np.uint64(channel)
-                    gap = abs(np.int16(picture[y, at]) - np.int16(background[y, at]))
-                    shown[x] = exposure if gap > tolerance else shown[x]
+        for channel in range(channels):
+            for x in range(np.uint64(width)):
+                at = x * np.uint64(channels) + np.uint64(channel)
+                gap = abs(np.int16(pictures[exposure, y, at]) - np.int16(background[y, at]))
+                shown[x] = exposure if gap > tolerance else shown[x]
     for x in range(width):
         if shown[x] < 0 or count == len(runs):
             continue
@@ -135,10 +133,14 @@ def find(
 ) -> int:
     """Put the connected patches at the front of `runs`. Returns how many there are."""
     starts, count = np.zeros(len(background) + 1, np.int64), 0
+    busy = np.zeros(len(background), np.bool_)
+    for picture in pictures:
+        for y in range(len(background)):
+            busy[y] |= _differ(picture, background, y, 0, background.shape[1], tolerance)
     for y in range(len(background)):
-        count = starts[y + 1] = _find_runs(
-            pictures, background, y, channels, tolerance, runs, count
-        )
+        if busy[y]:
+            count = _find_runs(pictures, background, y, channels, tolerance, runs, count)
+        starts[y + 1] = count
         for row in range(max(y - _GAP - 1, 0), y + 1):
             nearest = starts[row]
             for run in range(starts[y], count):

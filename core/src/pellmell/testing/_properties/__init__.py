@@ -31,6 +31,6 @@ _MODULES = (
     explorer,
 )
 
-PROPERTIES = tuple(
+PROPERTIES = tuple(  # every property of every kind
     value for module in _MODULES for value in vars(module).values() if isinstance(value, Property)
 )

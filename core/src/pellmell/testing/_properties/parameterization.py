@@ -62,10 +62,12 @@ def batch_equals_loop(trial: Trial) -> None:
 def follows_rows(trial: Trial) -> None:
     """Reordering the objects reorders their values and changes nothing else."""
     part = trial.part
-    for scene, code, theta, actions in _scenes(trial):
+    for scene, _, theta, actions in _scenes(trial):
+        if len(np.unique(scene.objects, axis=0)) < len(scene.objects):
+            continue  # one of two twins may be singled out, as the agent is
         order = trial.rng.permutation(len(scene.objects))
         shuffled = part.encode(scene._replace(objects=scene.objects[order]))
-        wanted = part.values(theta, code, actions)[[*order, -1]]
+        wanted = part.values(theta, part.encode(scene), actions)[[*order, -1]]
         same = close(part.values(theta, shuffled, actions), wanted)
         trial.expect(same, f"in the order {order} they differ")
 

@@ -46,6 +46,7 @@ class Egocentric(pm.Parameterization):
     options: Options
     offers = ("features", "revises")
     needs = ("filter:relearns",)
+    stand_in = "tiles"
     vouches = True
 
     @property

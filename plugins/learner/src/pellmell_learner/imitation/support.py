@@ -52,6 +52,7 @@ class Imitation(pm.Support):
         self._columns = schema.columns("kind", "position", "attribute", "motion", "doubt")
         self._moving = np.isin(self._columns, schema.columns("motion"))
         self._kind, self._positions = schema.columns("kind"), schema.columns("position")
+        self._context = [at for at, field in enumerate(schema.context) if field.role != "memory"]
         self._low, self._high = pm.bounds(schema.action_fields)
         self.row_hats, self.context_hats = np.zeros((2, 0, inputs.COLUMNS))
         self.landmarks, self.weights = np.zeros(0), np.zeros(0, np.float32)
@@ -90,7 +91,7 @@ class Imitation(pm.Support):
 
     def check(self) -> None:
         self.require(self.half_life >= 0 and self.online >= 0, "online")
-        contexts = len(self.schema.context) + len(self.landmarks) * len(self._positions)
+        contexts = len(self._context) + len(self.landmarks) * len(self._positions)
         for name, width in (("row_hats", len(self._columns)), ("context_hats", contexts)):
             self.require(np.isin(getattr(self, name)[:, 0], np.arange(width)).all(), name)
         self.require(len(self.weights) in (0, np.prod(self._shapes(), axis=1).sum()), "weights")
@@ -151,7 +152,7 @@ class Imitation(pm.Support):
         return np.asarray(kinds[counts >= _ALONE * len(scenes)][:_MOST_LANDMARKS])
 
     def _contexts(self, scenes: Sequence[pm.Scene]) -> pm.Array:
-        contexts = [np.array([scene.context for scene in scenes])]
+        contexts = [np.array([scene.context for scene in scenes])[:, self._context]]
         if len(self.landmarks):
             objects = np.concatenate([scene.objects for scene in scenes])
             scene_of = np.repeat(np.arange(len(scenes)), [len(scene.objects) for scene in scenes])

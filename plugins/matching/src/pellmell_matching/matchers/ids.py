@@ -22,7 +22,7 @@ class Ids(pm.Matcher):
         names, name = [field.name for field in self.schema.objects], self.options.field
         if name not in names:
             advice = pm.suggest(name, names)
-            raise pm.PellmellError(f"matcher.field: the objects have no field {name!r}. {advice}")
+            raise pm.MisfitError(f"the objects have no field {name!r}. {advice}".rstrip("."))
         self._column = names.index(name)
 
     def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:

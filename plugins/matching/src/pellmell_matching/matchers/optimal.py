@@ -50,7 +50,7 @@ class Optimal(pm.Matcher):
         if self.options.gate is not None:
             return float(self.options.gate)
         if not (field.integer or field.bounded):
-            raise pm.PellmellError(f"matcher.gate must be set, since {field.name!r} has no bounds")
+            raise pm.MisfitError(f"matcher.gate must be set, since {field.name!r} has no bounds")
         return float(_GATE_MOVES * (1.0 if field.integer else field.span / _MOVES_IN_RANGE))
 
     def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:

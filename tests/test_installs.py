@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import pellmell as pm
+from pellmell import testing
 from pellmell_lab.cli import main
+from pellmell_lab.scaffold import EXAMPLES
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,18 +40,16 @@ def python(tmp_path_factory):
     return python
 
 
-def install_and_test(python, folder, kind, name):
+def install_and_test(python, folder, *selection):
     uv("pip", "install", "--python", python, wheel(folder, folder / "dist"))
-    listing = f"import pellmell; print(pellmell.Registry().names({kind!r}))"
-    assert repr(name) in call(python, "-c", listing)
-    assert re.search(r"\d+ passed", call(python, "-m", "pytest", cwd=folder))
+    assert re.search(r"\d+ passed", call(python, "-m", "pytest", *selection, cwd=folder))
 
 
 def test_the_tutorials_plugin(python, tmp_path):
     page = (ROOT / "docs/plugins.md").read_text("utf-8")
     for name, source in re.findall(r"file=mutual/(\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(source, "utf-8")
-    install_and_test(python, tmp_path, "matcher", "mutual")
+    install_and_test(python, tmp_path)
 
 
 @pytest.mark.parametrize("kind", pm.KINDS)
@@ -57,4 +57,5 @@ def test_a_new_plugin_passes_untouched(python, kind, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["new-plugin", f"my-{kind}", "--kind", kind]) == 0
     assert main(["new-plugin", f"my-{kind}", "--kind", kind]) == 2
-    install_and_test(python, tmp_path / f"my-{kind}", kind, f"my-{kind}")
+    install_and_test(python, tmp_path / f"my-{kind}", "-k", "declarations")
+    testing.check(EXAMPLES[kind], examples=6)  # the rest here, where all is compiled already

@@ -14,7 +14,6 @@ from pellmell_lab.settings import parse_settings
 IMAGES = Path(__file__).parents[1] / "images"
 DATA = Path(os.environ.get("PELLMELL_DATA", Path(__file__).parents[3] / "shared/data"))
 GAMES = ("breakout", "freeway", "asterix", "space-invaders", "seaquest")
-GAME_SEEDS = 10  # at 100,000 frames, where clean and faulty scores are compared
 
 
 def run(words: str, *layers: pm.Source, seeds: int, baselines: Iterable[str] = ()) -> Results:

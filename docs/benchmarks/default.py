@@ -1,56 +1,63 @@
-"""The default learner on its own: longer runs, other tasks and a faulty detector."""
+"""The default learner, with one setting, on each task. `lunar_lander` needs Box2D."""
 
-import functools
 from statistics import geometric_mean
 
-from common import GAME_SEEDS, GAMES, main, row, run
+import pellmell as pm
+from common import GAMES, main, row, run
 
-SEEDS = 5
-EVERYONE = ("random", "constant", "ceiling")
+SEEDS = 3
+TRIVIAL = ("random", "constant")
+
+
+def _minatar(fault: str = "") -> None:
+    """Each preset without its `anchor`, so that the agent must find itself."""
+    row("100,000 frames", "return", "per seed", "random", "the learner's CPU seconds")
+    scores = []
+    for game in GAMES:
+        spec = pm.load_spec(f"minatar-{game}", learner=False)
+        unanchored = {key: value for key, value in spec.environment.items() if key != "anchor"}
+        layer = {"environment": unanchored}
+        results = run(f"minatar-{game} {fault}", layer, seeds=SEEDS, baselines=["random"])
+        score, random = (one.metrics["return"] for one in results.rows)
+        seconds = results.variants[0].cpu_seconds["agent"]
+        row(game, score.mean, [round(one, 1) for one in score.per_seed], random.mean, seconds)
+        scores.append(score.mean)
+    row("geometric mean", geometric_mean(scores))
+
+
+def minatar() -> None:
+    _minatar()
+
+
+def missed() -> None:
+    _minatar("detector.missed=0.2")
+
+
+def false_objects() -> None:
+    _minatar("detector.false_objects=5")
 
 
 def maze() -> None:
-    print(run("maze", seeds=SEEDS, baselines=EVERYONE))
+    print(run("maze", seeds=SEEDS, baselines=(*TRIVIAL, "ceiling")))
+
+
+def nyd() -> None:
+    print(run("nyd", seeds=SEEDS, baselines=TRIVIAL))
+
+
+def lunar_lander() -> None:
+    words = "environment.name=gym environment.id=LunarLander-v3 steps=150000"
+    print(run(words, seeds=SEEDS, baselines=TRIVIAL))
 
 
 def minigrid() -> None:
-    print(run("minigrid-obstacles", seeds=20, baselines=EVERYONE))
+    print(run("minigrid-obstacles", seeds=20, baselines=TRIVIAL))
 
 
-def longer() -> None:
-    row("500,000 frames", "return", "per seed", "agent CPU", "environment CPU")
-    for game in GAMES:
-        results = run(f"minatar-{game} steps=500000", seeds=SEEDS)
-        score, seconds = results.metrics["return"], results.variants[0].cpu_seconds
-        row(game, score.mean, [round(one, 1) for one in score.per_seed], *seconds.values())
-
-
-def detector() -> None:
-    """The clean scores are those of rivals.py, on the same seeds."""
-    row("100,000 frames", *GAMES, "geometric mean")
-    for fault in ("detector.missed=0.2", "detector.false_objects=5"):
-        runs = [run(f"minatar-{game} {fault}", seeds=GAME_SEEDS) for game in GAMES]
-        scores = [results.metrics["return"].mean for results in runs]
-        row(fault, *scores, geometric_mean(scores))
-
-
-def coping() -> None:
-    """Reward per step, with each of the matcher's remedies on and off."""
-    row("", "clean", "with the remedy", "without")
-    for task, fault, off in (
-        ("maze", "detector.missed=0.2", "matcher.carry=0"),
-        ("maze", "detector.false_objects=5", "matcher.confirm=false"),
-        ("maze", "detector.noise=0.35", None),
-        ("forage", "detector.noise=0.06", None),
-    ):
-        changes = ("", fault, f"{fault} {off}") if off else ("", fault)
-        row(f"{task} {fault}", *(_reward(f"{task} steps=40000 {change}") for change in changes))
-
-
-@functools.cache
-def _reward(words: str) -> float:
-    return run(words, seeds=15).metrics["reward_per_step"].mean
+def highway() -> None:
+    """The best constant action is to brake. The simulator takes five minutes a seed."""
+    print(run("highway", seeds=2))
 
 
 if __name__ == "__main__":
-    main(maze, minigrid, longer, detector, coping)
+    main(minatar, missed, false_objects, maze, nyd, lunar_lander, minigrid, highway)

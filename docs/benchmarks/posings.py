@@ -10,7 +10,7 @@ import pellmell as pm
 import pellmell_lab as lab
 from common import main, row
 
-SEEDS = 5
+SEEDS = 3
 CORNER = 320  # where the world's origin is in the picture
 
 

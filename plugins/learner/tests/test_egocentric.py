@@ -81,6 +81,14 @@ def test_where_no_object_obeys_it_says_so():
     assert trained(world, 1200)[0].findings()[0].startswith("No object is the agent.")
 
 
+def test_where_the_scenery_scrolls_no_part_of_it_is_taken_for_the_agent():
+    def scrolling(objects):
+        posts = [[0, 30 * post - objects[0, 1], -objects[0, 2]] for post in range(6)]
+        return pm.Scene([*posts, *([3, 30 * rock, 99] for rock in range(12))])
+
+    assert trained(Chase(scrolling), 4000)[0].findings()[0].startswith("The view moves")
+
+
 def test_the_agent_can_be_declared():
     agent, _ = trained(Chase(in_pixels), 3, {"parameterization": {"agent_kind": 2}})
     scene = agent.trace.step.after.scene

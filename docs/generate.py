@@ -42,17 +42,21 @@ def components() -> list[str]:
     return blocks
 
 
+def applies(one: testing.Property) -> str:
+    conditions = [f"if it offers `{one.trait}`"] * bool(one.trait)
+    conditions += ["unless " + " or ".join(f"`{trait}`" for trait in one.unless)] * bool(one.unless)
+    return ", ".join(conditions)
+
+
 def kind_page(kind: str) -> list[str]:
     rows = [
-        (one.name, f"`{one.trait}`" if one.trait else "", one.statement)
-        for one in testing.PROPERTIES
-        if kind in one.kinds
+        (one.name, applies(one), one.statement) for one in testing.PROPERTIES if kind in one.kinds
     ]
     example = f"`pellmell new-plugin NAME --kind {kind}` starts from this:"
     source = f"```python\n{example_source(kind)}```"
     return [
         "## Invariants",
-        table("Property | If it offers | What holds", rows),
+        table("Property | When | What holds", rows),
         "## Example",
         example,
         source,

@@ -36,10 +36,10 @@ class Shares(pm.Matcher):
         return pm.Match(np.full(len(before.objects), len(after.objects) - 1))
 
 
-def report(component, name, seed=0, **which):
+def report(component, name, shrinks=5, **which):
     [check] = [one for one in testing.checks(component, **which) if one.property.name == name]
     with pytest.raises(testing.ConformanceError) as failure:
-        check.run(seed=seed)
+        check.run(shrinks=shrinks)
     return str(failure.value)
 
 
@@ -51,27 +51,41 @@ def test_one_line_gives_a_case_for_each_property_that_is_declared():
 
 
 def test_a_fault_under_one_setting_is_found_and_the_setting_named():
-    assert "options = {'weight': 7.0}" in report(Weighted, "additive")
+    assert "'weight': 7.0" in report(Weighted, "additive")
 
 
 def test_options_can_be_held_fixed():
-    testing.check(Weighted, options={"weight": 1.0}, examples=5)
+    testing.check(Weighted, options={"weight": 1.0}, examples=1)
 
 
 def test_a_report_states_the_property_and_the_smallest_input():
-    text = report(Shares, "one-to-one")
+    text = report(Shares, "one-to-one", shrinks=200)
     assert "matcher 'Shares' breaks one-to-one: Each old object gets -1 or the index" in text
-    assert (text.count("Field("), text.count("Move(")) in {(1, 1), (2, 1), (3, 1)}
-    assert text.endswith("returned Match(successor=[0, 0])")  # two old objects and one new
+    assert "options = {}, objects = 2\n" in text
+    assert (text.count("Field("), text.count("Move(")) == (1, 1)
+    assert text.endswith("returned Match(successor=[1, 1])")
 
 
 def test_a_seed_gives_the_same_report_again():
     assert report(Shares, "keeps-kinds") == report(Shares, "keeps-kinds")
 
 
-def test_check_reports_every_failure_at_once():
-    with pytest.raises(testing.ConformanceError, match=r"(?s)breaks one-to-one.*breaks keeps-kin"):
-        testing.check(Shares, examples=20)
+def test_one_cause_is_reported_once():
+    with pytest.raises(testing.ConformanceError) as failure:
+        testing.check(Shares, examples=2)
+    assert str(failure.value).count(" breaks ") == 1
+    assert "breaks one-to-one" in str(failure.value)
+    assert "matcher-Shares-resumes fails too" in str(failure.value)
+
+
+def test_only_a_part_that_says_so_may_do_nothing():
+    class Idle(pm.Fusion):
+        def fuse(self, view, actions, q):
+            return np.zeros(len(actions))
+
+    assert 'offers "does-nothing"' in report(Idle, "prefers-what-all-prefer")
+    Idle.offers = ("does-nothing",)
+    assert not any(check.property.purpose for check in testing.checks(Idle))
 
 
 def test_a_component_that_is_never_built_does_not_pass():

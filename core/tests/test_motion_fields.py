@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import pellmell as pm
-from pellmell.testing._standins import Blank, InOrder, Plane
+from pellmell.testing._standins import Blank, Nearest, Plane
 
-REGISTRY = pm.Registry().add("order", InOrder).add("plane", Plane).add("blank", Blank)
-NAMES = {"matcher": "order", "parameterization": "plane", "filter": "blank"}
+REGISTRY = pm.Registry().add("nearest", Nearest).add("plane", Plane).add("blank", Blank)
+NAMES = {"matcher": "nearest", "parameterization": "plane", "filter": "blank"}
 NAMES |= {"attributor": "pooled", "fusion": "sum", "explorer": "random"}
 X = pm.Field("x", -500, 500, "position", integer=True)
 

@@ -118,7 +118,7 @@ class NoSupport(Support):
 class Random(Explorer):
     """Draw every legal action uniformly, whatever the values."""
 
-    offers = ("tries-everything",)
+    offers = ("tries-everything", "does-nothing")
 
     def choose(self, choices: Choices, belief: Belief, first: bool) -> Action:
         return self.schema.random_action(self.rng, choices.view.scene.mask)

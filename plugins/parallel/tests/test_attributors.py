@@ -69,3 +69,11 @@ def test_the_culprit_of_an_ending_pays_for_the_others_future():
     agent.parts.filter.mean[:] = 0
     agent.parts.filter.mean[3] = 8
     assert show(agent, [3, 7], [3, 7], 0.0, True)[:2] == pytest.approx([4, -4], abs=0.01)
+
+
+def test_rank_shares_the_loss_of_an_ending_that_no_object_caused():
+    agent = learner("rank")
+    for _ in range(5):
+        show(agent, [], [], 0.0, terminated=True)
+    agent.parts.filter.mean[3] = 8
+    assert show(agent, [3, 7], [3, 7], 0.0, True)[:2] == pytest.approx([2, -2])

@@ -11,7 +11,16 @@ if not (find_spec("hypothesis") and find_spec("pytest")):
     raise ModuleNotFoundError("pellmell.testing needs two packages: pip install hypothesis pytest")
 
 from pellmell.testing import strategies
-from pellmell.testing._checks import EXAMPLES, Check, ConformanceError, check, checks, conformance
+from pellmell.testing._checks import (
+    EXAMPLES,
+    Check,
+    ConformanceError,
+    Verdict,
+    check,
+    checks,
+    conformance,
+    verdicts,
+)
 from pellmell.testing._properties import PROPERTIES
 from pellmell.testing._property import Property
 
@@ -21,8 +30,10 @@ __all__ = [
     "Check",
     "ConformanceError",
     "Property",
+    "Verdict",
     "check",
     "checks",
     "conformance",
     "strategies",
+    "verdicts",
 ]

@@ -1,12 +1,7 @@
 """Running properties on components, and saying what broke."""
 
-import itertools
-import textwrap
-import traceback
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 import attrs
 import pytest
@@ -14,37 +9,15 @@ import pytest
 import pellmell as pm
 from pellmell.testing._properties import PROPERTIES
 from pellmell.testing._property import Property
+from pellmell.testing._search import Search
 from pellmell.testing._subject import Subject
-from pellmell.testing._trial import (
-    Call,
-    Case,
-    EnvironmentTrial,
-    LearnerTrial,
-    RefusedError,
-    ViolationError,
-)
 
-EXAMPLES = 60  # how many inputs a property is tried on
-_SHRINKS = 400
+EXAMPLES = 60  # how many small cases a cheap property is tried on; long ones grow with it
+_SHRINKS = 200
 
 
 class ConformanceError(AssertionError):
     """A component breaks a property, or could not be tried on it."""
-
-
-class _Failure(NamedTuple):
-    case: Case
-    error: Exception
-    call: Call | None
-
-    def __str__(self) -> str:
-        sections = {"The smallest input found:": self.case, "The call:": self.call}
-        shown = [
-            f"{title}\n{textwrap.indent(str(body), '    ')}"
-            for title, body in sections.items()
-            if body
-        ]
-        return "\n\n".join([_describe(self.error), *shown])
 
 
 @attrs.frozen(eq=False)
@@ -58,84 +31,59 @@ class Check:
     def __str__(self) -> str:
         return f"{self._subject.cls.kind}-{self.name}-{self.property.name}"
 
-    def run(self, examples: int = EXAMPLES, seed: int = 0, shrinks: int = _SHRINKS) -> None:
-        """Try `examples` inputs; after a failure, up to `shrinks` more to find the smallest."""
+    def run(self, examples: int = EXAMPLES, seed: int = 0, shrinks: int = _SHRINKS) -> bool:
+        """Try `examples` inputs; after a failure, up to `shrinks` more to find the smallest.
+
+        Returns False if the property is one of purpose, and its problem is not one for this part.
+        """
         __tracebackhide__ = True
         if examples < 1 or seed < 0:
             raise pm.PellmellError(f"examples start at 1 and seeds at 0, not {examples} and {seed}")
         who = f"{self._subject.cls.kind} {self.name!r}"
         what = f"{self.property.name}: {self.property.statement}"
-        search = _Search(self._subject, self.property)
-        if failure := search.find(examples, seed):
-            raise ConformanceError(f"{who} breaks {what}\n\n{search.shrink(failure, shrinks)}")
-        if not search.tried:
-            why = search.refusal or self._subject.trouble or "No input made the property apply."
+        search = Search(self._subject, self.property, shrinks)
+        search.run(examples, seed)
+        if search.failure:
+            excuse = '\n\nA part that is meant to do nothing offers "does-nothing".'
+            raise ConformanceError(
+                f"{who} breaks {what}\n\n{search.failure}{excuse * self.property.purpose}"
+            )
+        if not (search.tried or self.property.purpose):
+            refusals = [f"It refused to be built: {reason}" for reason in search.refusals]
+            why, *_ = *refusals, self._subject.trouble or "No input made the property apply."
             raise ConformanceError(
                 f"{who} could not be tried on {what}\n\n{why}\n\n"
                 "Give its options `examples` that work, or declare what it `needs`."
             )
+        return bool(search.tried)
 
 
-class _Search:
-    """Looks for a case that breaks a property, and then for the smallest."""
+class Verdict(NamedTuple):
+    """How a check went. One fault often breaks several properties, so only a component's first
+    failure is "failed", with a full report. Each later one is "also failed"."""
 
-    def __init__(self, subject: Subject, invariant: Property) -> None:
-        self.subject, self.invariant = subject, invariant
-        self.suited = subject.suited(invariant)
-        self.tried, self.refusal = 0, ""
-
-    def find(self, examples: int, seed: int) -> _Failure | None:
-        """A case that is refused, or to which the property does not apply, is not counted."""
-        cases = self.subject.cases(self.invariant, self.suited, seed) if self.suited else ()
-        for case in itertools.islice(cases, 60 + 3 * examples):
-            if (failure := self._attempt(case)) or self.tried == examples:
-                return failure
-        return None
-
-    def shrink(self, failure: _Failure, budget: int) -> _Failure:
-        """Take simpler cases that fail in the same way, until a whole round finds none."""
-        skipped = 0  # cuts that have just been tried in vain
-        while budget > 0:
-            cases = self.subject.simpler(failure.case, self.invariant, self.suited)
-            start = skipped
-            for case in itertools.islice(cases, start, start + budget):
-                budget -= 1
-                smaller = self._attempt(case)
-                if smaller and type(smaller.error) is type(failure.error):
-                    failure = smaller
-                    break
-                skipped += 1
-            else:
-                if not start:
-                    break
-                skipped = 0
-        return failure
-
-    def _attempt(self, case: Case) -> _Failure | None:
-        cls, trial = self.subject.cls, None
-        build = EnvironmentTrial if cls.kind == "environment" else LearnerTrial
-        with ExitStack() as cleanup:
-            try:
-                trial = build(cls, case, cleanup)
-                if self.invariant.trait in (None, *trial.part.traits):
-                    self.invariant.test(trial)
-                self.tried += trial.expectations > 0
-            except RefusedError as refusal:
-                self.refusal = f"It refused to be built: {refusal}"
-            except Exception as error:
-                return _Failure(case, error, trial.latest if trial else None)
-        return None
+    check: Check
+    result: Literal["ok", "skipped", "failed", "also failed"]
+    report: str = ""
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, ViolationError):
-        return f"But {error}."
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        frame for frame in frames if Path(__file__).parent not in Path(frame.filename).parents
-    ]
-    where = "".join(traceback.format_list(theirs[-3:] or frames[-1:])).rstrip()
-    return f"But there was an error. {type(error).__name__}: {error}\n{where}"
+def _verdict(one: Check, examples: int, seed: int, first: dict[Subject, Check]) -> Verdict:
+    """`first` holds each component's first failure."""
+    cause = first.get(one._subject, one)
+    try:
+        if one.run(examples, seed, _SHRINKS if cause is one else 0):
+            return Verdict(one, "ok")
+    except ConformanceError as failure:
+        if first.setdefault(one._subject, one) is one:
+            return Verdict(one, "failed", str(failure))
+        return Verdict(one, "also failed", f"{one} fails too, perhaps for the same reason.")
+    return Verdict(one, "skipped", "Its problem is not one for this part.")
+
+
+def verdicts(found: Iterable[Check], examples: int = EXAMPLES, seed: int = 0) -> Iterator[Verdict]:
+    """Run some checks in turn."""
+    first: dict[Subject, Check] = {}
+    return (_verdict(one, examples, seed, first) for one in found)
 
 
 def checks(
@@ -161,14 +109,8 @@ def checks(
         Check(name, invariant, subject)
         for subject in subjects
         for invariant in PROPERTIES
-        if subject.cls.kind in invariant.kinds
-        and _claims(subject, invariant.trait)
-        and not (invariant.unless and _claims(subject, invariant.unless))
+        if subject.cls.kind in invariant.kinds and subject.claims(invariant)
     ]
-
-
-def _claims(subject: Subject, trait: str | None) -> bool:
-    return trait is None or any(trait in variant.offers for variant in subject.variants)
 
 
 def _named(name: str, kind: str | None, registry: pm.Registry) -> list[type[pm.Component]]:
@@ -182,16 +124,11 @@ def _named(name: str, kind: str | None, registry: pm.Registry) -> list[type[pm.C
 def check(
     component: type[pm.Component] | str, *, examples: int = EXAMPLES, seed: int = 0, **which: Any
 ) -> None:
-    """Run all of a component's `checks`, and raise one error that holds every failure."""
+    """Run all of a component's `checks`, and raise one error that tells of every failure."""
     __tracebackhide__ = True
-    failures = []
-    for one in checks(component, **which):
-        try:
-            one.run(examples, seed)
-        except ConformanceError as failure:
-            failures.append(str(failure))
-    if failures:
-        raise ConformanceError("\n\n".join(failures))
+    found = verdicts(checks(component, **which), examples, seed)
+    if reports := [one.report for one in found if one.result.endswith("failed")]:
+        raise ConformanceError("\n\n".join(reports))
 
 
 def conformance(
@@ -201,10 +138,17 @@ def conformance(
     found = [one for component in components for one in checks(component, **which)]
     if not found:
         raise pm.PellmellError("conformance needs a component: a class, or an installed name")
+    first: dict[Subject, Check] = {}
 
     @pytest.mark.parametrize("check", found, ids=str)
     def test(check: Check) -> None:
         __tracebackhide__ = True
-        check.run(examples, seed)
+        _, result, report = _verdict(check, examples, seed, first)
+        if result == "failed":
+            raise ConformanceError(report)
+        if result == "also failed":
+            pytest.xfail(report)
+        if result == "skipped":
+            pytest.skip(report)
 
     return test

@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 import pellmell as pm
+
+_KEPT_BYTES = 16_384
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -26,26 +28,49 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def fingerprint(value: Any) -> dict[str, Any]:
-    """A snapshot that changes if any bit of the record does."""
+    """A snapshot that changes if any bit of the record does. It keeps small arrays whole."""
     return {
-        path: (leaf.shape, zlib.crc32(np.ascontiguousarray(leaf).ravel().view(np.uint8).data))
-        if isinstance(leaf, np.ndarray) and leaf.dtype != object
-        else repr(leaf)
-        for path, leaf in leaves(value)
+        path: _mark(leaf) if isinstance(leaf, np.ndarray) else leaf for path, leaf in leaves(value)
     }
 
 
+class _Mark(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    data: bytes | int  # or its checksum
+
+
+def _mark(array: pm.Array) -> _Mark | str:
+    if array.dtype == object:
+        return repr(array)
+    if array.nbytes <= _KEPT_BYTES:
+        return _Mark(array.shape, array.dtype, array.tobytes())
+    data = np.ascontiguousarray(array).ravel().view(np.uint8).data
+    return _Mark(array.shape, array.dtype, zlib.crc32(data))
+
+
 def difference(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
-    """The first path at which two fingerprints differ, or nothing."""
-    return next((path for path in (*one, *other) if one.get(path) != other.get(path)), "")
+    """Where two fingerprints first differ and by how much, or nothing."""
+    for path in (*one, *other) if one != other else ():
+        ours, theirs = one.get(path), other.get(path)
+        if ours != theirs and repr(ours) != repr(theirs):  # NaN is unequal to itself
+            return f"{path}{_size(ours, theirs)}"
+    return ""
 
 
-def close(one: Any, other: Any, tolerance: float = 1e-8) -> bool:
-    """Whether two arrays have one shape and differ by rounding at most."""
-    if np.shape(one) != np.shape(other):
-        return False
-    scale = np.abs(other).max(initial=1)
-    return bool(np.allclose(one, other, rtol=0, atol=tolerance * scale))
+def _size(*pair: Any) -> str:
+    ours, theirs = (
+        np.frombuffer(one.data, one.dtype).reshape(one.shape)
+        if isinstance(one, _Mark) and isinstance(one.data, bytes)
+        else np.asarray(None if isinstance(one, _Mark) else one)
+        for one in pair
+    )
+    if ours.shape != theirs.shape:
+        return f" (shape {ours.shape} against {theirs.shape})"
+    if not {ours.dtype.kind, theirs.dtype.kind} <= set("biuf"):
+        return ""
+    unequal = ours != theirs
+    return f" by {np.abs(ours[unequal].astype(float) - theirs[unequal]).max(initial=0):.3g}"
 
 
 def show(value: Any) -> str:
@@ -55,7 +80,7 @@ def show(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return repr(value.tolist()) if value.size <= 60 else f"<array {value.shape}>"
     if isinstance(value, pm.Scene) and np.size(value.context) == 0:
-        return f"Scene({show(value.objects)})"
+        return show(pm.Scene(value.objects, None, *value[2:]))
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         items = dict(zip(value._fields, value, strict=True))
         return _record(value, items, getattr(value, "_field_defaults", {}))

@@ -1,6 +1,6 @@
 """The parts that surround a component under test, so that no other plugin is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -8,25 +8,26 @@ import pellmell as pm
 from pellmell._trivial import NoMatcher, Pooled, Random, Sum
 
 
-class InOrder(pm.Matcher):
-    """Pair objects of one kind in the order they come."""
+class Nearest(pm.Matcher):
+    """Pair two objects of one kind if each is the other's nearest."""
 
     offers = ("keeps-kinds",)
 
     def match(self, before: pm.Scene, action: pm.Action | None, after: pm.Scene) -> pm.Match:
+        if not (len(before.objects) and len(after.objects)):
+            return pm.Match(np.full(len(before.objects), -1))
+        distance = np.zeros((len(before.objects), len(after.objects)))
+        for column in self.schema.columns("position"):
+            distance += np.abs(before.objects[:, column, None] - after.objects[:, column])
         kind = self.schema.columns("kind")
-        free = list(range(len(after.objects)))
-        successor = np.full(len(before.objects), -1)
-        for old, row in enumerate(before.objects):
-            for new in free:
-                if (after.objects[new, kind] == row[kind]).all():
-                    successor[old] = new
-                    free.remove(new)
-                    break
-        return pm.Match(successor)
+        unlike = (before.objects[:, None, kind] != after.objects[:, kind]).any(axis=2)
+        distance[unlike] = np.inf
+        rows, nearest = np.arange(len(distance)), distance.argmin(axis=1)
+        mutual = (distance.argmin(axis=0)[nearest] == rows) & ~unlike[rows, nearest]
+        return pm.Match(np.where(mutual, nearest, -1))
 
 
-class Tracking(InOrder):
+class Tracking(Nearest):
     """Also add each object's displacement, and carry a lost object for one step."""
 
     @property
@@ -60,6 +61,7 @@ class Plane(pm.Linear):
         self.low, high = pm.bounds((*self.schema.objects, *self.schema.context))
         self.span = np.where(high > self.low, high - self.low, 1)
         self.feature_count = 2 + len(self.low)
+        self.scale = 4 * self.feature_count  # so that plain gradient steps do not diverge
 
     def encode(self, scene: pm.Scene) -> pm.Features:
         count, width = scene.objects.shape
@@ -68,7 +70,7 @@ class Plane(pm.Linear):
         values[:-1, 2 : 2 + width] = (scene.objects - self.low[:width]) / self.span[:width]
         values[:, 2 + width :] = (scene.context - self.low[width:]) / self.span[width:]
         indices = np.tile(np.arange(self.feature_count, dtype=np.int32), (count + 1, 1))
-        return pm.Features(indices, values / self.feature_count)
+        return pm.Features(indices, values / self.scale)
 
     def basis(self, actions: pm.Array) -> pm.Array:
         if self.schema.action_count:
@@ -86,7 +88,7 @@ class Plane(pm.Linear):
 
     def constant(self) -> pm.Array:
         weights = np.zeros((self.feature_count, self.size // self.feature_count))
-        weights[0, : self.schema.action_count or 1] = self.feature_count
+        weights[0, : self.schema.action_count or 1] = self.scale
         return weights.ravel()
 
 
@@ -113,6 +115,7 @@ class Blank(pm.Filter):
     """Keep the prior, under which actions often tie, with a wide spread around it."""
 
     offers = ("spread", "covariance")
+    width = 10.0
 
     def setup(self) -> None:
         self.mean = self.parameterization.prior()
@@ -124,15 +127,15 @@ class Blank(pm.Filter):
 
     @property
     def covariance(self) -> pm.Array:
-        return 100 * np.eye(len(self.mean))
+        return self.width**2 * np.eye(len(self.mean))
 
     def sample(self, rng: np.random.Generator) -> pm.Array:
-        return self.mean + 10 * rng.standard_normal(len(self.mean))
+        return self.mean + self.width * rng.standard_normal(len(self.mean))
 
     def spread(self, view: pm.View, actions: pm.Array) -> pm.Array:
         nudged = self.mean + np.eye(len(self.mean) + 1, len(self.mean))
         sums = self.parameterization.values(nudged, view.code, actions).sum(axis=-2)
-        spread: pm.Array = 10 * np.linalg.norm(sums[:-1] - sums[-1], axis=0)
+        spread: pm.Array = self.width * np.linalg.norm(sums[:-1] - sums[-1], axis=0)
         return spread
 
 
@@ -186,17 +189,25 @@ class Fulfilled(Immediate):
         return np.bincount(labels, belief.q(step.before, np.array([step.action]))[:, 0])
 
 
+def payoff(actions: pm.Array) -> pm.Array:
+    """What each of some actions earns in the world that `Inert` describes."""
+    earned: pm.Array = np.cos(actions.reshape(len(actions), -1).sum(axis=1) - 1.2)
+    return earned
+
+
 class Inert(pm.Model):
-    """Expect nothing to move, and a reward that depends on the action alone."""
+    """Expect nothing to move. The first action of a plan decides nearly all of its worth."""
 
     def learn(self, step: pm.Step, lessons: pm.Lessons) -> None:
         pass
 
     def predict(self, view: pm.View, plans: pm.Array) -> pm.Forecast:
         sizes, places = plans.shape[:2], view.scene.objects[:, self.schema.columns("position")]
-        rewards = np.cos(plans.reshape(*sizes, -1).sum(axis=2))[..., None].repeat(view.rows, 2)
-        positions = np.tile(places, (*sizes, 1, 1))
-        return pm.Forecast(positions, rewards, np.zeros_like(rewards), np.zeros_like(rewards[:, 0]))
+        rewards = np.full((*sizes, view.rows), 0.5 / view.rows)
+        rewards[:, 0, -1] = payoff(plans[:, 0])
+        hazards = np.full_like(rewards, 0.1 / view.rows)
+        outlook = np.full((len(plans), view.rows), 1 / view.rows)
+        return pm.Forecast(np.tile(places, (*sizes, 1, 1)), rewards, hazards, outlook)
 
 
 class OneAction(pm.Planner):
@@ -211,7 +222,7 @@ class OneAction(pm.Planner):
 
 
 STANDINS: dict[str, tuple[type[pm.Component], ...]] = {
-    "matcher": (InOrder, Tracking, NoMatcher),
+    "matcher": (Nearest, Tracking, NoMatcher),
     "parameterization": (Plane, Curved),
     "filter": (Opinionated, Blank),
     "attributor": (Pooled, Shared),
@@ -219,3 +230,13 @@ STANDINS: dict[str, tuple[type[pm.Component], ...]] = {
     "fusion": (Sum,),
     "explorer": (Random,),
 }
+
+
+def claiming(cls: type[pm.Component], needs: Collection[str]) -> type[pm.Component]:
+    """A property's own stand-in, made to claim whatever is needed of it."""
+    return type(cls.__name__, (cls,), {"offers": (*cls(None).offers, *traits(needs, cls.kind))})
+
+
+def traits(needs: Collection[str], kind: str) -> Iterator[str]:
+    """Those that are needed of one kind, or of the schema."""
+    return (need.partition(":")[2] for need in sorted(needs) if need.startswith(f"{kind}:"))

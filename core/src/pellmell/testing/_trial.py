@@ -1,23 +1,21 @@
-"""One generated case, played to one component while its calls are watched."""
+"""One case, played to one component while its calls are watched."""
 
 import copy
 import io
-import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any, NamedTuple, Self
 
-import attrs
 import numpy as np
 
 import pellmell as pm
+from pellmell.testing._case import Case
 from pellmell.testing._data import fingerprint, show
-from pellmell.testing.strategies import Episode
 
 # The methods that only answer a question, and those that may change a part.
 QUERIES = {
-    "environment": ("truth", "reference", "readings"),
+    "environment": ("truth", "reference", "readings_of"),
     "sensor": (),
     "matcher": ("match",),
     "memory": ("recall",),
@@ -29,8 +27,10 @@ QUERIES = {
     "support": ("allows",),
     "explorer": (),
 }
-_FRAME = (24, 32, 3)
-_COMMANDS = ("reset", "step", "see", "learn", "attribute", "update", "choose")
+_COMMANDS = ("reset_all", "step_all", "see", "follow", "learn", "attribute", "update", "choose")
+_PRECISION = 1e-4  # a share of the largest number compared, which single precision can meet
+_DOUBLINGS = 7  # after which a quick learner has settled, on the right answer or a wrong one
+_PROGRESS = 0.995  # the least fall of an error, with twice the steps, that counts as learning
 
 
 class ViolationError(Exception):
@@ -39,31 +39,6 @@ class ViolationError(Exception):
 
 class RefusedError(Exception):
     """The component turned the case down when it was built, as it may."""
-
-
-@attrs.frozen(kw_only=True)
-class Case:
-    """A generated input. A learner's part gets `episodes`, and an environment `actions`."""
-
-    options: Mapping[str, Any]
-    seed: int
-    schema: pm.Schema | None = None
-    discount: float = 0.95
-    beside: Mapping[str, type[pm.Component]] = {}
-    episodes: tuple[Episode, ...] = ()
-    actions: tuple[pm.Action, ...] = ()
-    repeats: int = 1
-
-    def __str__(self) -> str:
-        lines = [f"options = {self.options!r}", f"seed = {self.seed}"]
-        if self.schema is None:
-            lines += [f"actions = {show(self.actions)}"]
-        else:
-            beside = ", ".join(f"{kind} {cls.__name__}" for kind, cls in self.beside.items())
-            lines += [f"discount = {self.discount}", show(self.schema), f"beside {beside}"]
-        for start, moves in self.episodes:
-            lines += [f"begin with {show(start)}", *(f"  {show(move)}" for move in moves)]
-        return "\n".join(lines + [f"all that {self.repeats} times"] * (self.repeats > 1))
 
 
 class Call(NamedTuple):
@@ -81,10 +56,11 @@ class Call(NamedTuple):
 
 
 Watch = Callable[[str, tuple[Any, ...]], Any]
+Moment = dict[str, Any]  # all that came of one move
 
 
 class Trial(ABC):
-    """What a property works with. It can be played once; `again` gives a fresh one."""
+    """What a property works with. `again` gives a fresh one of the same case."""
 
     part: Any
     schema: pm.Schema
@@ -94,10 +70,26 @@ class Trial(ABC):
         self.rng = np.random.default_rng(case.seed)
         self.expectations = 0
         self.latest: Call | None = None
+        self.log: list[tuple[Any, ...]] = []  # what was done: a name, and its arguments
         try:
-            self._build()
+            self.build()
         except pm.PellmellError as error:
             raise RefusedError(str(error)) from None
+
+    @abstractmethod
+    def build(self) -> None: ...
+
+    @abstractmethod
+    def play(self) -> Iterator[Moment]:
+        """Go through the case, a move at a time."""
+
+    @abstractmethod
+    def ask(self) -> None:
+        """Put the questions that the loop itself never does."""
+
+    @abstractmethod
+    def reload(self) -> None:
+        """Carry on with a new component, made from this one's checkpoint."""
 
     def again(self) -> Self:
         return type(self)(self.cls, self.case, self.cleanup)
@@ -107,14 +99,41 @@ class Trial(ABC):
         if not holds:
             raise ViolationError(otherwise)
 
-    def calls(self, *methods: str, watch: Watch | None = None) -> Iterator[Call]:
-        """Play the case, and after each move give its calls of `methods`, or of any."""
-        spy, playing = _Spy(self.part, watch), self._play(self._ask, None)
+    def expect_close(self, got: Any, wanted: Any, what: str, share: float = _PRECISION) -> None:
+        """Two arrays have one shape, and differ by rounding at most."""
+        shapes = np.shape(got), np.shape(wanted)
+        self.expect(shapes[0] == shapes[1], f"{what} has shape {shapes[0]}, not {shapes[1]}")
+        gap = np.abs(np.subtract(got, wanted)).max(initial=0)
+        allowed = share * np.abs(wanted).max(initial=1)
+        self.expect(gap <= allowed, f"{what} is off by {gap:.3g}, where {allowed:.3g} is allowed")
+
+    def expect_learns(self, errors: Iterable[tuple[float, str]], tolerance: float) -> None:
+        """Errors, each with a description, come after twice the steps of the one before.
+
+        Two in a row must be within the tolerance. Or else, after many, they must still be falling,
+        since a slow learner is no wrong one.
+        """
+        seen, description = [np.inf], ""
+        for error, words in errors:
+            seen, description = [*seen, error], words
+            if max(seen[-2:]) <= tolerance:
+                break
+            if len(seen) > _DOUBLINGS and error < _PROGRESS * seen[-2] < _PROGRESS**2 * seen[-3]:
+                tolerance = error
+                break
+        self.expect(seen[-1] <= tolerance, description)
+
+    def calls(
+        self, *methods: str, watch: Watch | None = None, playing: Iterator[Any] | None = None
+    ) -> Iterator[Call]:
+        """Play the case or `playing`, and after each move give its calls of `methods`, or any."""
+        spy = Spy(self.part, watch)
+        playing = playing or (self.ask() for _ in self.play())
         more, crash = True, None
         while more:
             try:
                 with spy:
-                    more = next(playing, None) is not None
+                    more = next(playing, self) is not self
             except Exception as error:
                 crash = error
             # A bad answer says more than the crash it causes further on, so it goes first.
@@ -126,16 +145,13 @@ class Trial(ABC):
             if crash:
                 raise crash
 
-    def transcript(self, *, curious: bool = False, reload: bool = False) -> dict[str, Any]:
-        """Play the case, and give a fingerprint of all that came of it.
-
-        `curious` puts every question twice. `reload` goes through a checkpoint halfway.
-        """
-        ask = self._ask if curious else lambda: None
-        with _Spy(self.part, None, echo=curious) if curious else ExitStack():
-            moves = self._play(ask, self._length() // 2 if reload else None)
-            seen = [fingerprint({f"move {index}": move}) for index, move in enumerate(moves)]
-        return {path: mark for move in seen for path, mark in move.items()}
+    def transcript(self, between: Callable[[int], object] = lambda move: None) -> dict[str, Any]:
+        """Play the case, doing something between moves. Gives a fingerprint of all that came."""
+        marks: dict[str, Any] = {}
+        for number, moment in enumerate(self.play()):
+            marks |= fingerprint({f"move {number}": moment})
+            between(number)
+        return marks
 
     def learned(self) -> dict[str, Any]:
         """The component's state, without its generator and its counts."""
@@ -146,34 +162,24 @@ class Trial(ABC):
         """The parameters and state of the parts around the component."""
         return {}
 
-    @abstractmethod
-    def _build(self) -> None: ...
 
-    @abstractmethod
-    def _length(self) -> int: ...
+class Spy:
+    """While entered, it records the calls that reach a part from outside.
 
-    @abstractmethod
-    def _ask(self) -> None:
-        """Put the questions that the loop itself never does."""
+    With `echo`, it puts each question twice.
+    """
 
-    @abstractmethod
-    def _play(self, ask: Callable[[], None], reload_at: int | None) -> Iterator[dict[str, Any]]: ...
-
-
-class _Spy:
-    """While entered, it records the calls that reach a part from outside."""
-
-    def __init__(self, part: pm.Component, watch: Watch | None, echo: bool = False) -> None:
+    def __init__(self, part: pm.Component, watch: Watch | None = None, echo: bool = False) -> None:
         self.part, self.watch, self.echo = part, watch or (lambda *_: None), echo
-        self.methods = [name for name in (*QUERIES[part.kind], *_COMMANDS) if hasattr(part, name)]
+        names = [name for name in (*QUERIES[part.kind], *_COMMANDS) if hasattr(part, name)]
+        self.recorders = {name: self._recorder(name) for name in names}
         self.calls: list[Call] = []
 
     def __enter__(self) -> None:
-        for method in self.methods:
-            setattr(self.part, method, self._recorder(method))
+        vars(self.part).update(self.recorders)
 
     def __exit__(self, *_: object) -> None:
-        for method in self.methods:
+        for method in self.recorders:
             vars(self.part).pop(method, None)
 
     def _recorder(self, method: str) -> Callable[..., Any]:
@@ -182,13 +188,7 @@ class _Spy:
         def record(*arguments: Any, **named: Any) -> Any:
             self.__exit__()
             if self.echo and method in QUERIES[self.part.kind]:
-                dice = self.part.rng.bit_generator.state
-                episode = {name: getattr(self.part, name) for name in self.part.per_episode}
-                vars(self.part).update(copy.deepcopy(episode))
-                real(*arguments, **named)
-                if method in ("match", "recall"):  # these may break ties, and move tracks on
-                    self.part.rng.bit_generator.state = dice
-                    vars(self.part).update(episode)
+                self._rehearse(method, lambda: real(*arguments, **named))
             given = (*arguments, *named.values())
             earlier = self.watch(method, given)
             result = real(*arguments, **named)
@@ -198,114 +198,24 @@ class _Spy:
 
         return record
 
+    def _rehearse(self, method: str, call: Callable[[], object]) -> None:
+        if method not in ("match", "recall"):
+            call()
+            return
+        # These two may break ties and move tracks on, so they work on a copy of the episode.
+        dice = self.part.rng.bit_generator.state
+        episode = {name: getattr(self.part, name) for name in self.part.per_episode}
+        vars(self.part).update(copy.deepcopy(episode))
+        call()
+        self.part.rng.bit_generator.state = dice
+        vars(self.part).update(episode)
+
     def drain(self) -> list[Call]:
         calls, self.calls = self.calls, []
         return calls
 
 
-def _through_a_file(state: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+def through_a_file(state: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
     file = io.BytesIO()
     pm.write_state(file, state)
     return pm.read_state(file)
-
-
-class LearnerTrial(Trial):
-    """The component is one part of a real agent."""
-
-    def _build(self) -> None:
-        assert self.case.schema is not None
-        self.registry = pm.Registry(discover=False)
-        spec: dict[str, Any] = {"discount": self.case.discount}
-        for kind, cls in {**self.case.beside, self.cls.kind: self.cls}.items():
-            self.registry.add(cls.__name__, cls)
-            spec[kind] = {"name": cls.__name__}
-        spec[self.cls.kind] |= self.case.options
-        schema = self.case.schema
-        if self.cls.kind == "sensor":
-            schema = attrs.evolve(schema, objects=(), frame=_FRAME)
-        self._adopt(pm.Agent(schema, spec, self.case.seed, registry=self.registry))
-
-    def _adopt(self, agent: pm.Agent) -> None:
-        self.agent, self.part = agent, getattr(agent.parts, self.cls.kind)
-        self.schema = self.part.schema
-
-    def _shown(self, scene: pm.Scene) -> pm.Scene:
-        """For a sensor, each object is drawn as a square, whose place and colour it decides."""
-        if self.cls.kind != "sensor":
-            return scene
-        frame = np.zeros(_FRAME, np.uint8)
-        for row in scene.objects:
-            y, x, *colour = np.random.default_rng(zlib.crc32(row.tobytes())).integers(22, size=5)
-            frame[y : y + 3, x : x + 3] = 255 - 10 * np.array(colour)
-        return pm.Scene((), scene.context, scene.mask, frame=frame)
-
-    def others(self) -> dict[str, Any]:
-        parts = [part for part in self.agent.parts if part is not self.part]
-        states = {part.kind: part.state() for part in parts}
-        if self.cls.kind not in ("filter", "parameterization", "sensor", "matcher", "memory"):
-            states["filter"]["mean"] = self.agent.parts.filter.mean
-        return states
-
-    def _length(self) -> int:
-        return self.case.repeats * sum(len(episode.moves) for episode in self.case.episodes)
-
-    def _ask(self) -> None:
-        if self.cls.kind == "filter" and "spread" in self.part.offers:
-            self.agent.spread()
-            self.part.sample(np.random.default_rng(0))
-
-    def _play(self, ask: Callable[[], None], reload_at: int | None) -> Iterator[dict[str, Any]]:
-        for start, moves in self.case.episodes * self.case.repeats:
-            self.agent.begin(self._shown(start))
-            yield {"values": self.agent.values()}
-            for move in moves:
-                if self.agent.steps == reload_at:
-                    state = _through_a_file(copy.deepcopy(self.agent).state())
-                    self._adopt(pm.Agent.from_state(state, self.registry))
-                chosen = self.agent.act()
-                self.agent.observe(self._shown(move.scene), *move[2:], action=move.action)
-                ask()
-                assert self.agent.trace is not None
-                step, lessons, *_ = self.agent.trace
-                yield {
-                    "action": chosen,
-                    "successor": step.successor,
-                    "tracked": step.after.scene.objects,
-                    "context": step.after.scene.context,
-                    "lessons": lessons,
-                    "values": self.agent.values(),
-                }
-        yield {"state": self.learned()}
-
-
-class EnvironmentTrial(Trial):
-    """The component is reset, given the actions, and reset again whenever an episode ends."""
-
-    def _build(self) -> None:
-        self.part = self.cls.create(**self.case.options)
-        self.cleanup.callback(self.part.close)
-        self.schema = self.part.schema
-
-    def _length(self) -> int:
-        return self.case.repeats * len(self.case.actions)
-
-    def _ask(self) -> None:
-        for method in QUERIES["environment"]:
-            if method == "readings" or method in self.part.offers:
-                getattr(self.part, method)()
-
-    def _play(self, ask: Callable[[], None], reload_at: int | None) -> Iterator[dict[str, Any]]:
-        ended = True
-        for index, action in enumerate(self.case.actions * self.case.repeats):
-            if ended:
-                scene = self.part.reset(self.case.seed + index)
-                ask()
-                yield {"scene": scene}
-            if index == reload_at:
-                state = _through_a_file({"environment": self.part.state()})
-                self._build()
-                self.part.restore(state["environment"])
-            outcome = pm.Outcome(*self.part.step(copy.copy(action)))
-            ended = outcome.terminated or outcome.truncated
-            ask()
-            yield outcome._asdict()

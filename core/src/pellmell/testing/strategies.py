@@ -65,7 +65,8 @@ def schemas(draw: st.DrawFn, offering: Collection[str] = ()) -> pm.Schema:
     def some(names: str, counts: list[int], role: pm.Role, whole: bool | None) -> list[pm.Field]:
         return [draw(fields(name, role, whole)) for name in names[: draw(st.sampled_from(counts))]]
 
-    objects = some("xy", [1, 2] if "positions" in offering else [1, 2, 0], "position", integer)
+    axes = [1, 2, 3] if "positions" in offering else [1, 2, 3, 0]
+    objects = some("xyz", axes, "position", integer)
     objects += some("s", [0, 1], "attribute", integer)
     if kinds := draw(st.integers(0, 3)):
         objects.insert(draw(st.integers(0, len(objects))), pm.Field("kind", 0, kinds - 1, "kind"))

@@ -41,6 +41,7 @@ class Expected(pm.Matcher):
         )
 
     options: Options
+    offers = ("follows-few",)
 
     @property
     def fields(self) -> Sequence[pm.Field]:

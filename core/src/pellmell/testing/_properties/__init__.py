@@ -1,11 +1,17 @@
-"""The invariants: those of every part, then each kind's own."""
+"""The invariants, in the order they are tried.
 
+A component's first failure is the one that is reported in full. So the shape of its answers comes
+before the way it keeps its state, and that comes before the job that it does.
+"""
+
+from pellmell.testing import _machine
 from pellmell.testing._properties import (
     attributor,
     common,
     environment,
     explorer,
     filter,
+    following,
     fusion,
     matcher,
     memory,
@@ -17,11 +23,11 @@ from pellmell.testing._properties import (
 from pellmell.testing._property import Property
 
 _MODULES = (
-    common,
     environment,
-    matcher,
-    memory,
     sensor,
+    matcher,
+    following,
+    memory,
     attributor,
     parameterization,
     filter,
@@ -29,8 +35,15 @@ _MODULES = (
     fusion,
     support,
     explorer,
+    common,
+    _machine,
 )
+_FOUND = dict.fromkeys(
+    value for module in _MODULES for value in vars(module).values() if isinstance(value, Property)
+)
+# Chance that no seed controls would break most properties, so `repeatable` is tried early.
+_FIRST = (common.declarations, common.repeatable)
 
 PROPERTIES = tuple(  # every property of every kind
-    value for module in _MODULES for value in vars(module).values() if isinstance(value, Property)
+    sorted(_FOUND, key=lambda one: (one not in _FIRST, one.purpose))
 )

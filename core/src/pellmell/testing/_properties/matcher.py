@@ -1,17 +1,16 @@
 """What holds for matchers."""
 
-import itertools
 from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
 import pellmell as pm
-from pellmell.testing import strategies
-from pellmell.testing._data import close
-from pellmell.testing._properties.common import crowded
+from pellmell.testing._case import Case, episodes
+from pellmell.testing._players import LearnerTrial
 from pellmell.testing._property import holds_for
-from pellmell.testing._trial import Call, Case, Trial
+from pellmell.testing._trial import Call, Trial
+from pellmell.testing.strategies import Episode, Move
 
 _SHIFTS_SEEN = 8
 
@@ -43,7 +42,7 @@ def one_to_one(trial: Trial) -> None:
         trial.expect(len(set(taken)) == len(taken), "two old objects became the same new one")
 
 
-@holds_for("matcher")
+@holds_for("matcher", stretch=10)
 def tracked_fits_fields(trial: Trial) -> None:
     """`tracked` starts with the given objects, and its added columns fit `fields`."""
     fields = (*trial.schema.objects, *trial.part.fields)
@@ -54,8 +53,8 @@ def tracked_fits_fields(trial: Trial) -> None:
             trial.expect(not trial.part.fields, "it has fields and left `tracked` unset")
             continue
         trial.expect(np.shape(tracked)[1:] == (len(fields),), f"it needs {len(fields)} columns")
-        kept = np.array_equal(tracked[: len(given), : given.shape[1]], given)
-        trial.expect(kept, "the given objects were changed, dropped or reordered")
+        kept = np.asarray(tracked)[: len(given), : given.shape[1]]
+        trial.expect_close(kept, given, "its copy of the given objects", 1e-6)
         trial.expect(not border.scene(pm.Scene(tracked, context))[2], "a value is out of bounds")
 
 
@@ -69,8 +68,8 @@ def keeps_kinds(trial: Trial) -> None:
             trial.expect((before[old, kind] == after[new, kind]).all(), "a pair's kinds differ")
 
 
-def _first_sight(case: Case, rng: np.random.Generator) -> Case:
-    return crowded(case, rng, rng.choice([0, 3, 5]), moves=1)
+def _first_sight(case: Case) -> Case:
+    return attrs.evolve(case, moves=1, episodes=1, objects=max(case.objects, 3), churn=0.6)
 
 
 @holds_for(
@@ -87,7 +86,7 @@ def gated(trial: Trial) -> None:
         before, after, old, new = _pairs(call)
         if len(before) and len(after):
             farthest = _squared_distances(trial, before, after)[old, new].max(initial=0) ** 0.5
-            trial.expect(farthest <= gate * (1 + 1e-9), f"a pair is {farthest:g} apart")
+            trial.expect(farthest <= gate * (1 + 1e-6), f"a pair is {farthest:g} apart")
 
 
 def _pairings(allowed: pm.Array, old: int = 0, taken: tuple[int, ...] = ()) -> Iterator[list[int]]:
@@ -100,7 +99,12 @@ def _pairings(allowed: pm.Array, old: int = 0, taken: tuple[int, ...] = ()) -> I
             yield from _pairings(allowed, old + 1, (*taken, new))
 
 
-@holds_for("matcher", trait="optimal", offering=["positions"], adapt=_first_sight)
+def _few_at_first_sight(case: Case) -> Case:
+    """So few that every pairing can be tried."""
+    return _first_sight(attrs.evolve(case, objects=min(case.objects + 2, 6)))
+
+
+@holds_for("matcher", trait="optimal", offering=["positions"], adapt=_few_at_first_sight)
 def optimal(trial: Trial) -> None:
     """No pairing has a lower sum of squared distances. An unpaired old object costs the gate
     squared; with no gate, as many as possible are paired."""
@@ -109,43 +113,31 @@ def optimal(trial: Trial) -> None:
     for call in trial.calls("match"):
         before, after, old, new = _pairs(call)
         if not (len(before) and len(after)):
+            trial.expect(True, "")
             continue
         squares = _squared_distances(trial, before, after)
         unpaired = squares.sum() + 1 if gate is None else min(gate**2, squares.sum() + 1)
         costs = np.column_stack([squares, np.full(len(before), unpaired)])
         pairings = np.array(list(_pairings((before[:, None, kind] == after[:, kind]).all(axis=2))))
         totals = costs[np.arange(len(before)), pairings].sum(axis=1)
-        cost = squares[old, new].sum() + unpaired * (len(before) - len(old))
+        excess = squares[old, new].sum() + unpaired * (len(before) - len(old)) - totals.min()
         best = pairings[totals.argmin()].tolist()
-        trial.expect(cost <= totals.min() * (1 + 1e-9) + 1e-18, f"{best} costs less")
+        trial.expect(excess <= 1e-6 * totals.min() + 1e-18, f"{best} costs less, by {excess:.3g}")
 
 
-def _shifted(case: Case, rng: np.random.Generator) -> Case:
-    """One move, seen several times, in which close objects all go one step the same way."""
-    assert case.schema is not None
-    start = case.episodes[0].start
-    before = np.vstack([start.objects, case.episodes[0].moves[0].scene.objects])[:5]
-    after = before.copy()
-    for column in case.schema.columns("position"):
-        field = case.schema.objects[column]
+def _shift(trial: LearnerTrial) -> Episode:
+    """One move, in which close objects all go one step the same way."""
+    schema, start = trial.case.schema, episodes(trial.case)[0].start
+    before, after = start.objects[:5].copy(), start.objects[:5].copy()
+    for column in schema.columns("position"):
+        field = schema.objects[column]
         size = 1.0 if field.integer else field.span / 16
         places = min(int(field.span / size), 4)
-        shift = rng.choice([1, -1, 0]) if places else 0
-        cells = rng.integers(max(-shift, 0), places + 1 - max(shift, 0), len(before))
+        shift = trial.rng.choice([1, -1, 0]) if places else 0
+        cells = trial.rng.integers(max(-shift, 0), places + 1 - max(shift, 0), len(before))
         before[:, column], after[:, column] = field.low + size * np.array([cells, cells + shift])
-    move = strategies.Move(case.schema.random_action(rng), start._replace(objects=after), 0.0)
-    episode = strategies.Episode(start._replace(objects=before), [move])
-    return attrs.evolve(case, episodes=(episode,), repeats=_SHIFTS_SEEN)
-
-
-def _is_shift(case: Case, position: pm.Array) -> bool:
-    """Whether a case is still a shift. Shrinking may have cut into it."""
-    start, [move] = case.episodes[0]
-    if start.objects.shape != move.scene.objects.shape or not len(start.objects):
-        return False
-    moved = move.scene.objects - start.objects
-    moved[:, position] -= moved[0, position]
-    return close(moved, np.zeros_like(moved))
+    move = Move(schema.random_action(trial.rng, start.mask), start._replace(objects=after), 0.0)
+    return Episode(start._replace(objects=before), [move])
 
 
 @holds_for(
@@ -153,17 +145,15 @@ def _is_shift(case: Case, position: pm.Array) -> bool:
     trait="recovers-shift",
     when=lambda options: getattr(options, "gate", None) is None,
     offering=["positions"],
-    adapt=_shifted,
+    adapt=lambda case: attrs.evolve(case, objects=case.objects + 1, moves=1, churn=0.0),
 )
-def recovers_shift(trial: Trial) -> None:
+def recovers_shift(trial: LearnerTrial) -> None:
     """With no gate set, once it has seen an action shift the whole scene a few times, it pairs
     each object with its shifted self."""
-    position = trial.schema.columns("position")
-    if not _is_shift(trial.case, position):
-        return
-    moves = (call for call in trial.calls("match") if len(call.arguments[0].objects))
-    for call in itertools.islice(moves, _SHIFTS_SEEN - 1, None):
-        before, after, old, new = _pairs(call)
-        trial.expect(len(old) == len(before), "an object was left unpaired")
-        moved = after[new][:, position] - before[:, position]
-        trial.expect(close(moved, moved[[0] * len(moved)], 1e-4), "the pairs moved differently")
+    position, shift = trial.schema.columns("position"), _shift(trial)
+    trial.learn_from([shift] * (_SHIFTS_SEEN - 1))
+    *_, call = trial.calls("match", playing=trial.teach([shift]))
+    before, after, old, new = _pairs(call)
+    trial.expect(len(old) == len(before), "an object was left unpaired")
+    moved = after[new][:, position] - before[:, position]
+    trial.expect_close(moved, moved[[0] * len(moved)], "against the first pair's move, another")

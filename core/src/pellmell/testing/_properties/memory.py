@@ -4,12 +4,17 @@ import attrs
 import numpy as np
 
 import pellmell as pm
+from pellmell.testing._case import Case, episodes
 from pellmell.testing._data import difference, fingerprint
-from pellmell.testing._property import holds_for
-from pellmell.testing._trial import LearnerTrial, Trial
+from pellmell.testing._players import LearnerTrial
+from pellmell.testing._properties.common import axes, posed
+from pellmell.testing._property import holds_for, purpose_of
+from pellmell.testing._standins import Nearest
+from pellmell.testing._trial import Trial
+from pellmell.testing.strategies import Episode, Move
 
 
-@holds_for("memory")
+@holds_for("memory", stretch=20)
 def recall_fits_fields(trial: Trial) -> None:
     """What it adds lies within the bounds of the schema, its `fields` and its `context_fields`."""
     schema, part = trial.schema, trial.part
@@ -35,20 +40,34 @@ def keeps_pairs(trial: Trial) -> None:
         trial.expect(kept, "a pair was changed")
 
 
-@holds_for("memory")
-def forgets_between_episodes(trial: Trial) -> None:
-    """While it is frozen, the same episode is extended in the same way every time."""
-    assert isinstance(trial, LearnerTrial)
-    trial.transcript()
-    policy, (start, moves) = trial.agent.frozen(), trial.case.episodes[0]
-    seen, usual = [], trial.schema.action_grid(2)[0]
-    for _ in range(2):
-        policy.begin(start)
-        scenes = []
-        for move in moves:
-            policy.observe(*move[1:], action=usual if move.action is None else move.action)
-            assert policy.trace
-            scenes += [policy.trace.step.before.scene, policy.trace.step.after.scene]
-        seen.append(fingerprint({"scenes": scenes}))
-    where = difference(*seen)
-    trial.expect(not where, f"a second time, it differs in {where}; clear that in `begin`")
+def _lively(case: Case) -> Case:
+    whole = "schema:integer-fields" in case.needs
+    objects = [pm.Field("kind", 0, 1, "kind"), *axes(case.axes, -20, 20, whole)]
+    context = [pm.Field("c", -5, 5, integer=whole)]
+    actions = case.schema.action_fields or 3
+    case = posed(case, pm.Schema(objects, context, actions=actions, reward=(-1, 1)), Nearest)
+    return attrs.evolve(case, objects=max(case.objects, 4), churn=0.6, moves=12, episodes=1)
+
+
+@purpose_of("memory", adapt=_lively, cost=15)
+def recalls_the_past(trial: LearnerTrial) -> None:
+    """What it adds to a scene depends on what came before that scene."""
+    last, recalls = episodes(trial.case)[0].start, []
+    for seed in range(8):
+        one = trial.again()
+        start, moves = episodes(attrs.evolve(trial.case, seed=seed))[0]
+        episode = Episode(start, [*moves[seed:-1], Move(moves[-1].action, last, moves[-1].reward)])
+        *_, call = one.calls("recall", playing=one.play([episode]))
+        recalls.append(fingerprint(call.result._replace(successor=None)))
+    differ = any(difference(recalls[0], other) for other in recalls)
+    trial.expect(differ, "eight different pasts gave the same additions")
+
+
+@purpose_of("memory", adapt=_lively, cost=15)
+def recalls_only_the_unseen(trial: LearnerTrial) -> None:
+    """While every object stays in sight, it recalls none."""
+    objects = np.unique(episodes(attrs.evolve(trial.case, churn=0.0))[0].start.objects, axis=0)
+    scene = pm.Scene(objects, [0])
+    for moment in trial.play([Episode(scene, [Move(None, scene, 0.0)] * trial.case.moves)]):
+        count = len(moment.get("tracked", objects))
+        trial.expect(count == len(objects), f"{len(objects)} still objects became {count}")

@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from collections import Counter
 
 from hypothesis.configuration import set_hypothesis_home_dir
 
@@ -9,6 +10,8 @@ import pellmell as pm
 from pellmell import testing
 from pellmell_lab.commands._shared import add_imports, registry_of
 from pellmell_lab.settings import parse_settings
+
+_MARKS = {"ok": "ok  ", "skipped": "skip", "failed": "FAIL", "also failed": "also"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,21 +27,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options, registry = parse_settings(arguments.set), registry_of(arguments)
     checks = testing.checks(arguments.name, kind=arguments.kind, options=options, registry=registry)
-    failures = []
+    verdicts = []
     # Hypothesis would otherwise leave its cache in the user's folder.
     with tempfile.TemporaryDirectory() as cache:
         set_hypothesis_home_dir(cache)
         try:
-            for check in checks:
-                try:
-                    check.run(arguments.examples, arguments.seed)
-                    print(f"ok    {check}", flush=True)
-                except testing.ConformanceError as failure:
-                    print(f"FAIL  {check}", flush=True)
-                    failures.append(failure)
+            for verdict in testing.verdicts(checks, arguments.examples, arguments.seed):
+                print(f"{_MARKS[verdict.result]}  {verdict.check}", flush=True)
+                verdicts.append(verdict)
         finally:
             set_hypothesis_home_dir(None)
-    for report in failures:
-        print(f"\n{report}")
-    print(f"\n{len(checks) - len(failures)} of {len(checks)} properties hold.")
-    return 1 if failures else 0
+    for verdict in verdicts:
+        if verdict.result == "failed":
+            print(f"\n{verdict.report}")
+    counts = Counter(verdict.result for verdict in verdicts)
+    print(f"\n{counts['ok']} of {len(checks) - counts['skipped']} properties hold.")
+    if counts["also failed"]:
+        print("Those marked `also` fail too, perhaps for the same reason.")
+    return 1 if counts["failed"] else 0

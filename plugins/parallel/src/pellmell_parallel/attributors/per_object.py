@@ -58,6 +58,7 @@ class PerObject(pm.Attributor):
             future, goes_on = np.zeros(len(rewards)), after >= 0
             future[after[goes_on]] = self.discount * belief.q(step.after).max(axis=1)[goes_on]
             guilt = guilt[before >= 0]
+            guilt += not guilt.any()  # if the culprit has no lesson, all share the loss
             rewards += future - guilt / guilt.sum() * future.sum()
             after[:] = -1
         return pm.Lessons(before, after, rewards)

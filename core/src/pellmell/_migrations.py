@@ -206,17 +206,94 @@ def _td_from_1(state: dict[str, Table]) -> None:
 
 
 def _fitted_from_1(state: dict[str, Table]) -> None:
-    """Every candidate action was legal. Continuous ones were a grid of about 21."""
-    actions = state["agent"]["schema"]["actions"]
+    """Parameters lie basis by basis. The lessons kept no fields, so the scale stays as it is."""
+    fitted, own = state["filter"], state["agent"]
+    own["spec"]["filter"]["rescale"] = False
+    size, table = len(fitted["mean"]), fitted.pop("table")
+    bases = _bases_in_1(own, size, table.shape[1])
+    order = np.arange(size).reshape(-1, bases).T
+    # The lessons since the last refit join the matrix now.
+    states, taken = np.hsplit(table.astype(float), [size // bases])
+    fresh = slice(max(fitted.pop("fitted_rows") - 1, 0), None)
+    joint = (taken[fresh, :, None] * states[fresh, None]).reshape(-1, size)
+    gram = fitted["gram"][np.ix_(order.ravel(), order.ravel())] + joint.T @ joint
+    basis_of = np.arange(size) // (size // bases)
+    fitted["gram"] = gram * (basis_of[:, None] >= basis_of)
+    fitted |= {name: fitted[name][order] for name in ("latest", "retired")}
+    fitted |= {name: np.zeros(order.shape) for name in ("retired_leads", "misfit")}
+    fitted |= {"average": fitted["mean"][order], "rescale_at": 0}
+    fitted |= {"refit_blocks": 0, "refit_work": 0, "pace": 0.0, "error": 0.0}
+    fitted |= _blocks_from_1(states, taken, fitted["rewards"], own["schema"]["actions"])
+    fitted |= _range_from_1(fitted["range"], fitted.pop("scale"), own["spec"])
+    state["stream0"] |= {"filter.earned": 0.0, "filter.weight": 0.0}
+
+
+def _bases_in_1(own: Table, size: int, columns: int) -> int:
+    """A row held F features and B bases, for F B parameters. Few candidates fit both numbers."""
+    actions, shape = own["schema"]["actions"], own["spec"]["parameterization"]
+    if isinstance(actions, list):
+        actions = (shape.get("action_points") or (5 if len(actions) == 1 else 3)) ** len(actions)
+    fitting = [bases for bases in range(1, columns) if bases * (columns - bases) == size]
+    return min(fitting, key=lambda bases: abs(bases - actions))
+
+
+def _blocks_from_1(states: Any, taken: Any, rewards: Any, actions: Any) -> Table:
+    """One table becomes blocks, each of which ends with the first state of the next.
+
+    Every candidate action was legal. Continuous ones were a grid of about 21.
+    """
     if isinstance(actions, list):
         actions = max(3, round(21 ** (1 / len(actions))) | 1) ** len(actions)
-    state["filter"]["legal"] = np.ones((len(state["filter"]["table"]), actions), bool)
+    blocks = [range(len(states))[start : start + 513] for start in range(0, len(states), 512)]
+    rows = [row for block in blocks for row in block]
+    bases, cuts = taken[rows], np.cumsum(list(map(len, blocks)), dtype=np.int64)
+    bases[cuts - 1] = 0
+    return {
+        "features": states[rows].astype(np.float32),
+        "bases": bases,
+        "rewards": rewards[rows],
+        "legal": np.ones((len(rows), actions), bool),
+        "trust": np.ones(len(rows)),
+        "sizes": np.zeros(len(rows), np.int64),
+        "coordinates": np.zeros((0, states.shape[1])),
+        "kinds": np.zeros(0, np.int64),
+        "cuts": cuts,
+    }
+
+
+def _range_from_1(seen: Table, scale: float, spec: Table) -> Table:
+    """Returns were not measured, but inferred from the rewards and the longest episode."""
+    horizon = 1 / max(1 - spec["discount"], 1e-3)
+    rewards = [seen[name] for name in ("worst", "best", "worst_repeatable", "best_repeatable")]
+
+    def limits(steps: float) -> tuple[float, float]:
+        return min(rewards[0], steps * rewards[2]), max(rewards[1], steps * rewards[3])
+
+    (low, high), returns = limits(horizon), limits(min(horizon, 2 * seen["longest_life"]))
+    outlook = [spec["filter"]["optimism"] * returns[1], scale, low, max(high, low + scale), 1.0]
+    return {"range": np.array([*rewards, *returns, 0.0, 0.0]), "outlooks": np.array([outlook] * 2)}
+
+
+def _fourier_from_1(state: dict[str, Table]) -> None:
+    """The fields were scaled by their bounds."""
+    schema = state["agent"]["schema"]
+    observed = [field for field in schema["objects"] if field["role"] in ("position", "attribute")]
+    fields = [*observed, *schema["context"]]
+    low, high = (np.array([field[end] for field in fields], float) for end in ("low", "high"))
+    scale = {"origin": low, "unit": np.where(high > low, high - low, 1.0), "revisions": 0}
+    state["parameterization"] |= scale
+
+
+def _thompson_from_1(state: dict[str, Table]) -> None:
+    state["explorer"]["revision"] = 0
 
 
 _PARTS_FROM_1: list[tuple[str, str, Callable[[dict[str, Table]], None]]] = [
     ("matcher", "motion", _motion_from_1),
     ("filter", "td", _td_from_1),
+    ("parameterization", "fourier", _fourier_from_1),
     ("filter", "fitted", _fitted_from_1),
+    ("explorer", "thompson", _thompson_from_1),
     ("fusion", "lookahead", _lookahead_from_1),
     ("explorer", "epsilon", _epsilon_from_1),
 ]

@@ -1,6 +1,8 @@
 """One episode at a time, on a learner that other streams may share."""
 
 import copy
+import functools
+import logging
 from typing import Any, NamedTuple
 
 import attrs
@@ -163,16 +165,21 @@ class Stream:
             shares[-1] = self.values() - shares[:-1].sum(axis=0)
             return shares
 
-    def spread(self) -> Array:
-        """The filter's standard deviation for each action's value. It is not calibrated."""
+    def spread(self, calibrated: bool = True) -> Array:
+        """The standard error of each action's value, or NaN if the filter does not measure one.
+
+        With `calibrated=False`, such a filter gives the standard deviation that it believes in.
+        """
         with self._learner.lock:
-            filter = self._learner.parts.filter
+            filter, name = self._learner.parts.filter, self._learner.guard.names["filter"]
             if "spread" not in filter.traits:
-                raise PellmellError(
-                    f"filter {self._learner.guard.names['filter']!r} keeps no spread"
-                )
+                raise PellmellError(f"filter {name!r} keeps no spread")
             choices = self._choices(self._moment())
-            return self._unmasked(choices, filter.spread(choices.view, choices.actions), 0.0)
+            spread = filter.spread(choices.view, choices.actions)
+            if calibrated and "uncalibrated" in filter.traits:
+                _explain_missing_spread(name)
+                spread = np.full_like(spread, np.nan)
+            return self._unmasked(choices, spread, 0.0)
 
     def _action_count(self) -> int:
         return self._learner.parts.parameterization.schema.action_count
@@ -236,6 +243,14 @@ class Stream:
                 ).items():
                     setattr(part, name, value)
         learner.current = self
+
+
+@functools.cache
+def _explain_missing_spread(filter: str) -> None:
+    logging.getLogger("pellmell").warning(
+        f"spread() is NaN, since filter {filter!r} does not measure how wrong its values are. "
+        "The learner `bayes` does. spread(calibrated=False) gives the filter's own belief."
+    )
 
 
 def _check_later(before: float | None, time: float) -> None:

@@ -61,7 +61,7 @@ def test_it_is_the_exact_kalman_filter_under_a_correlated_prior(name):
     assert belief.covariance == pytest.approx(covariance)
     assert belief.mean == pytest.approx(covariance @ features.T @ rewards / 0.25)
     agent.begin(pm.Scene((), [1, 1, 1]))
-    assert agent.spread() == pytest.approx(covariance.sum() ** 0.5)
+    assert agent.spread(calibrated=False) == pytest.approx(covariance.sum() ** 0.5)
 
 
 @both
@@ -114,9 +114,37 @@ def test_adaptive_noise_finds_the_true_noise():
     assert belief.noise_variance**0.5 == pytest.approx(0.2, rel=0.25)
 
 
+@both
+def test_a_spread_that_was_not_measured_is_no_number(name):
+    agent = learner(1, name)
+    agent.begin(pm.Scene((), [1]))
+    assert np.isnan(agent.spread()).all()
+
+
 def test_fitted_keeps_a_bounded_memory_without_forgetting():
     agent = learner(2, "fitted", memory=40, interval=5)
     for features, reward in [([1, 0], 2.0)] * 20 + [([0, 1], -1.0)] * 300:
         belief = observe(agent, features, reward)
-    assert belief.chain.length <= 40
+    assert len(belief.state()["rewards"]) <= 40
     assert belief.mean == pytest.approx([2, -1], abs=0.02)
+
+
+def test_the_spread_of_fitted_is_the_standard_error_and_is_passed_back():
+    """A leads to B, which pays 1 or -1. Both values are the mean of 200 such rewards."""
+    agent, (a, b) = learner(2, "fitted", interval=400), np.eye(2)
+    for reward in [1.0, -1.0] * 100:
+        observe(agent, a, 0.0, b)
+        observe(agent, b, reward)
+    for state in (a, b):
+        agent.begin(pm.Scene((), state))
+        assert agent.spread() == pytest.approx([200**-0.5], rel=0.01)
+
+
+def test_the_spread_of_fitted_covers_what_its_sweeps_have_yet_to_learn():
+    """One sweep has given B its value of 1, but A still has its first value of 0."""
+    agent, (a, b) = learner(2, "fitted", interval=100, sweeps=1), np.eye(2)
+    for _ in range(50):
+        observe(agent, a, 0.0, b)
+        observe(agent, b, 1.0)
+    agent.begin(pm.Scene((), a))
+    assert (*agent.values(), *agent.spread()) == pytest.approx((0, 1), abs=0.02)

@@ -144,6 +144,10 @@ class Filter(Component, ABC):
         """Parameters drawn from the belief, where it offers "spread"."""
         raise NotImplementedError
 
+    def guess(self, rng: np.random.Generator) -> Array:
+        """Parameters to explore with: a `sample`, unless the filter has a better draw for that."""
+        return self.sample(rng)
+
     def spread(self, view: View, actions: Array) -> Array:
         """The standard deviation of each action's summed value, where it offers "spread"."""
         raise NotImplementedError

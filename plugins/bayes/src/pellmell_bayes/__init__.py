@@ -26,7 +26,7 @@ def pellmell_filters() -> pm.Components:
     return {
         "sr-cdkf": "pellmell_bayes.filters.sr_cdkf:SigmaPoint",
         "kalman": "pellmell_bayes.filters.kalman:Kalman",
-        "fitted": "pellmell_bayes.filters.fitted:Fitted",
+        "fitted": "pellmell_bayes.filters.fitted.filter:Fitted",
     }
 
 

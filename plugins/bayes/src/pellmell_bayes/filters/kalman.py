@@ -44,7 +44,8 @@ class Kalman(SquareRootFilter):
 
     @property
     def offers(self) -> tuple[str, ...]:
-        return ("spread", "covariance", "steady", *(() if self.options.forgetting else ["kalman"]))
+        exact = () if self.options.forgetting else ("kalman",)
+        return ("spread", "uncalibrated", "covariance", "steady", *exact)
 
     def setup(self) -> None:
         super().setup()

@@ -41,7 +41,7 @@ class SigmaPoint(SquareRootFilter):
     @property
     def offers(self) -> tuple[str, ...]:
         exact = () if self.options.adaptation or self.options.forgetting else ("kalman",)
-        return ("spread", "covariance", *exact)
+        return ("spread", "uncalibrated", "covariance", *exact)
 
     def setup(self) -> None:
         super().setup()

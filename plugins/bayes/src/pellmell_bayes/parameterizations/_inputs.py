@@ -9,13 +9,23 @@ import pellmell as pm
 from pellmell import jit
 
 MAX_ACTION_FIELDS = 4  # the candidate actions are a grid, which grows as a power of this
+_MIDDLE = 0.5
+_DEVIATIONS = 16 / 3  # standard deviations in a unit, where the scale comes from data
+_NEGLIGIBLE = 1e-100  # a range whose square could be lost
 
 
 class Points(NamedTuple):
     """A scene's rows. One that has no value of its own has the kind -1."""
 
-    coordinates: pm.Array  # (rows, dimensions), from 0 to 1
+    coordinates: pm.Array  # (rows, dimensions), from about 0 to 1 unless they are unscaled
     kinds: pm.Array  # (rows,)
+
+
+class Scale(NamedTuple):
+    """A field's coordinate is (value - origin) / unit."""
+
+    origin: pm.Array
+    unit: pm.Array
 
 
 class Inputs:
@@ -29,7 +39,8 @@ class Inputs:
         self._columns = schema.columns("position", "attribute")
         self.fields = (*(schema.objects[column] for column in self._columns), *schema.context)
         self.object_dimensions = len(self._columns)
-        self._low, self._span = low_and_span(self.fields)
+        self.bounds = low_and_span(self.fields)
+        self._identity = Scale(np.zeros(len(self.fields)), np.ones(len(self.fields)))
         self._kind_column, self._first_kind = -1, 0
         self.object_kinds = int(bool(schema.objects) or not schema.context)
         for column in schema.columns("kind"):
@@ -37,21 +48,40 @@ class Inputs:
             self._kind_column, self._first_kind = int(column), int(kind.low)
             self.object_kinds = kind.levels
         self.kinds = self.object_kinds + bool(schema.context)
-        self._own_kind = self.kinds - 1 if schema.context else -1
+        self.own_kind = self.kinds - 1 if schema.context else -1
 
-    def points(self, scene: pm.Scene) -> Points:
-        context = self._low[:0] if scene.context is None else scene.context
-        return Points(
-            *_points(
-                scene.objects, context, self._columns, self._low, self._span,
-                self._kind_column, self._first_kind, self._own_kind,
-            )
-        )  # fmt: skip
+    def points(self, scene: pm.Scene, scale: Scale | None = None) -> Points:
+        """A scene's rows at a scale; by default, the one that maps the bounds to 0 and 1."""
+        origin, unit = scale or self.bounds
+        context = origin[:0] if scene.context is None else scene.context
+        kinds = (self._kind_column, self._first_kind, self.own_kind)
+        return Points(*_points(scene.objects, context, self._columns, origin, unit, kinds))
+
+    def unscaled(self, scene: pm.Scene) -> Points:
+        return self.points(scene, self._identity)
+
+    def scaled(self, unscaled: Points, scale: Scale) -> Points:
+        coordinates = (unscaled.coordinates - scale.origin) / scale.unit
+        coordinates[unscaled.kinds == self.own_kind, : self.object_dimensions] = _MIDDLE
+        return Points(coordinates, unscaled.kinds)
+
+    def scale_for(self, unscaled: Points) -> Scale:
+        """Each field's mean and spread. One that has never varied keeps the unit of its bounds."""
+        origin, unit = self.bounds.origin.copy(), self.bounds.unit.copy()
+        of_objects = unscaled.kinds != self.own_kind
+        for axis, column in enumerate(unscaled.coordinates.T):
+            values = column[of_objects] if axis < self.object_dimensions else column
+            if len(values) and np.ptp(values) > _NEGLIGIBLE:
+                unit[axis] = _DEVIATIONS * values.std()
+                origin[axis] = values.mean() - _MIDDLE * unit[axis]
+        return Scale(origin, unit)
 
 
-def low_and_span(fields: Sequence[pm.Field]) -> tuple[pm.Array, pm.Array]:
+def low_and_span(fields: Sequence[pm.Field]) -> Scale:
+    """The scale that maps the bounds to 0 and 1. It leaves a field without them as it is."""
     low, high = pm.bounds(fields)
-    return low, np.where(high > low, high - low, 1.0)
+    bounded = np.isfinite(high - low)
+    return Scale(np.where(bounded, low, 0.0), np.where(bounded & (high > low), high - low, 1.0))
 
 
 def check_action_fields(schema: pm.Schema) -> None:
@@ -71,11 +101,10 @@ def _points(
     columns: jit.Ints,
     low: jit.Floats,
     span: jit.Floats,
-    kind_column: int,
-    first_kind: int,
-    own_kind: int,
+    kind_codes: tuple[int, int, int],
 ) -> tuple[pm.Array, pm.Array]:
-    coordinates = np.full((len(objects) + 1, len(low)), 0.5)
+    kind_column, first_kind, own_kind = kind_codes
+    coordinates = np.full((len(objects) + 1, len(low)), _MIDDLE)
     kinds = np.zeros(len(objects) + 1, np.int64)
     kinds[-1] = own_kind
     for row in range(len(objects)):

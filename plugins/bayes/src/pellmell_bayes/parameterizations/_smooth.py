@@ -38,13 +38,12 @@ class Smooth(pm.Linear):
     """
 
     options: SmoothOptions
-    offers = ("rowwise", "constant")
-    needs = ("schema:bounds",)
     reads_motion = False
 
     def setup(self) -> None:
         check_action_fields(self.schema)
         self.inputs = Inputs(self.schema)
+        self.scale = self.inputs.bounds
         fields = self.schema.action_fields
         points = self.options.action_points or (5 if len(fields) == 1 else 3)
         self._action_centres = self.schema.action_grid(points)
@@ -70,7 +69,7 @@ class Smooth(pm.Linear):
     def encode(self, scene: pm.Scene) -> pm.Features:
         rows = len(scene.objects) + 1
         features = np.zeros((rows, self.feature_count))
-        self.fill(self.inputs.points(scene), features)
+        self.fill(self.inputs.points(scene, self.scale), features)
         features[-1, -1] = 1.0
         return pm.Features(self._indices.repeat(rows, axis=0), features)
 

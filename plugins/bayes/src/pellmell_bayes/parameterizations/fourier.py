@@ -1,12 +1,14 @@
 """Random Fourier features (Rahimi and Recht, 2007)."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 import pellmell as pm
 from pellmell import jit
-from pellmell_bayes.parameterizations._inputs import Points
+from pellmell_bayes.parameterizations._inputs import Points, Scale
 from pellmell_bayes.parameterizations._smooth import Smooth, SmoothOptions
 
 _FEATURES, _PARAMETERS = 256, 2400
@@ -17,6 +19,7 @@ class Fourier(Smooth):
 
     feature(x) = sqrt(2 / m) cos(w.x + b). The frequencies w follow Student's t with 3 degrees of
     freedom, which makes the prior a Matérn 3/2 process. Each kind has its own phases b.
+    x is scaled by the fields' bounds, or by their mean and sd once `fitted` has measured those.
     """
 
     @pm.options
@@ -36,7 +39,46 @@ class Fourier(Smooth):
         )
 
     options: Options
-    remembers = ("frequencies", "phases")
+    offers = ("rowwise", "constant", "revises")
+    remembers = ("frequencies", "phases", "revisions")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        unbounded = hasattr(self, "schema") and "bounds" not in self.schema.offers
+        return ("filter:rescales",) if unbounded else ()
+
+    def setup(self) -> None:
+        super().setup()
+        self.revisions = 0  # how often the scale has changed
+        self._next_scale: Scale | None = None
+
+    def rescale(self, scale: Scale) -> None:
+        """Change to a scale at the end of this step, for which the filter has new parameters."""
+        self._next_scale = scale
+
+    def revise(self, step: pm.Step) -> bool:
+        if self._next_scale is None:
+            return False
+        self.scale, self._next_scale = self._next_scale, None
+        self.revisions += 1
+        return True
+
+    def features_at(self, unscaled: Points, scale: Scale) -> pm.Array:
+        """(points, features): what `encode` would give some rows at a scale."""
+        features = np.zeros((len(unscaled.kinds), self.feature_count))
+        self.fill(self.inputs.scaled(unscaled, scale), features)
+        features[:, -1] = unscaled.kinds == self.inputs.own_kind
+        return features
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | self.scale._asdict()
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self.scale = Scale(state["origin"].copy(), state["unit"].copy())
+
+    def check(self) -> None:
+        self.require((self.scale.unit > 0).all(), "unit")
 
     def place_features(self) -> int:
         inputs, dimensions = self.inputs, len(self.inputs.fields)

@@ -33,6 +33,8 @@ class RadialBasis(Smooth):
         )
 
     options: Options
+    offers = ("rowwise", "constant")
+    needs = ("schema:bounds",)
 
     def place_features(self) -> int:
         inputs, dimensions = self.inputs, len(self.inputs.fields)

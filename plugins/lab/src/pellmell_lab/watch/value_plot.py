@@ -60,7 +60,7 @@ def _ticks(field: pm.Field, points: int) -> pm.Array:
 
 def _best(policy: pm.Agent, states: pm.Array) -> _Best:
     width, rows = len(policy.schema.objects), []
-    has_spread = "spread" in policy.parts.filter.offers
+    has_spread = policy.parts.filter.traits & {"spread", "uncalibrated"} == {"spread"}
     for state in states:
         policy.begin(pm.Scene([state[:width]] if width else (), state[width:]))
         values = policy.values()

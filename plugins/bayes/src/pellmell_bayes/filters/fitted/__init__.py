@@ -1,0 +1,1 @@
+"""Bayesian fitted Q iteration, with a calibrated spread."""

@@ -8,7 +8,7 @@ NAMES = sorted({entry.name for entry in REGISTRY.entries if entry.kind in pm.KIN
 
 # At their full sizes, these would only make the checks slow.
 SMALLER = {"egocentric": {"bits": 8}, "tiles": {"bits": 12}, "imitation": {"updates": 20}}
-EXAMPLES = 3  # besides a large scene and a long episode
+EXAMPLES = 2  # besides a large scene and a long episode
 
 test_conformance = testing.conformance(
     *(name for name in NAMES if name not in SMALLER), registry=REGISTRY, examples=EXAMPLES

@@ -36,10 +36,16 @@ class Shares(pm.Matcher):
         return pm.Match(np.full(len(before.objects), len(after.objects) - 1))
 
 
+@pytest.fixture(autouse=True)
+def no_hurry(monkeypatch):
+    """What the search finds must not depend on this machine's speed."""
+    monkeypatch.setattr("pellmell.testing._search._SECONDS", 1000)
+
+
 def report(component, name, shrinks=5, **which):
     [check] = [one for one in testing.checks(component, **which) if one.property.name == name]
     with pytest.raises(testing.ConformanceError) as failure:
-        check.run(shrinks=shrinks)
+        check.run(examples=20, shrinks=shrinks)
     return str(failure.value)
 
 
@@ -86,6 +92,13 @@ def test_only_a_part_that_says_so_may_do_nothing():
     assert 'offers "does-nothing"' in report(Idle, "prefers-what-all-prefer")
     Idle.offers = ("does-nothing",)
     assert not any(check.property.purpose for check in testing.checks(Idle))
+
+
+def test_a_search_that_runs_out_of_time_just_stops(monkeypatch):
+    monkeypatch.setattr("pellmell.testing._search._SECONDS", 0.02)
+    for check in testing.checks(Weighted):
+        if check.property.name in ("any-order-of-calls", "value-per-action"):
+            assert check.run()
 
 
 def test_a_component_that_is_never_built_does_not_pass():

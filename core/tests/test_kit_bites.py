@@ -911,7 +911,8 @@ class CopiesTheWorst(Taken):
 
 
 @pytest.mark.parametrize(("cls", "name", "saying"), BROKEN)
-def test_the_kit_catches_a_broken_component(cls, name, saying):
+def test_the_kit_catches_a_broken_component(cls, name, saying, monkeypatch):
+    monkeypatch.setattr("pellmell.testing._search._SECONDS", 1000)  # whatever the machine's speed
     [check] = [check for check in testing.checks(cls) if check.property.name == name]
     with pytest.raises(testing.ConformanceError, match=f"breaks {name}:") as failure:
         check.run(examples=30, shrinks=0)

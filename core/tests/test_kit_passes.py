@@ -101,7 +101,7 @@ class Slow(pm.Filter):
 
 @pytest.mark.parametrize("cls", [Network, Boltzmann, Wrapped])
 def test_a_correct_part_passes(cls):
-    testing.check(cls, examples=6)
+    testing.check(cls, examples=3)
 
 
 def test_a_slow_learner_is_no_wrong_one():

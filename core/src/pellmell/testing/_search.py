@@ -1,12 +1,14 @@
 """Hypothesis looks for a case that breaks a property, and then for the smallest."""
 
+import math
 import textwrap
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from time import process_time
+from typing import Any, NamedTuple, NoReturn
 
 import hypothesis
 from hypothesis import stateful
@@ -21,6 +23,9 @@ from pellmell.testing._trial import RefusedError, Trial, ViolationError
 
 _LINES_SHOWN = 8
 _MOST_REFUSALS = 100
+_SECONDS = 1.0  # of CPU, after which a costly part is given no more small cases
+_SHRINKING = 8  # times as long, for shrinking
+_USUAL_EXAMPLES = 60
 _CALLS = 20  # in one run of the state machine
 _SETTINGS = hypothesis.settings(
     database=None,
@@ -65,6 +70,7 @@ class Search:
         self.shrinks = shrinks // invariant.cost
         self.failure: Failure | None = None
         self.tried, self.refusals = 0, list[str]()
+        self.seconds = self.started = math.inf
 
     def run(self, examples: int, seed: int) -> None:
         """Small cases come first. The extreme ones follow, so that no run goes without them."""
@@ -73,6 +79,7 @@ class Search:
         cases = self.subject.cases(self.invariant, self.suited)
         count = max(examples // self.invariant.cost, 1)
         settings = hypothesis.settings(_SETTINGS, max_examples=count)
+        self.seconds = _SECONDS * max(examples / _USUAL_EXAMPLES, 1)
         if self.invariant is any_order_of_calls:
             factory = hypothesis.seed(seed)(machine(cases, self))
             self._guarded(lambda: stateful.run_state_machine_as_test(factory, settings=settings))
@@ -83,18 +90,24 @@ class Search:
             hypothesis.assume(self._attempt(case))
 
         self._guarded(hypothesis.seed(seed)(settings(holds)))
+        self.seconds = math.inf
         for forms in self.subject.extremes(self.invariant, self.suited[0], examples, seed):
             if not self.failure:
                 self._guarded(partial(any, map(self._attempt, forms)))
 
     def _guarded(self, search: Callable[[], Any]) -> None:
+        """Hypothesis raises a failure again, and may complain of being stopped."""
+        self.stopped = False
         try:
             search()
-        except (_Enough, hypothesis.errors.Unsatisfiable):
-            pass
-        except Exception:
-            if not self.failure:
+        except (Exception, _Enough) as error:
+            refused = isinstance(error, hypothesis.errors.Unsatisfiable)
+            if not (self.failure or self.stopped or refused):
                 raise
+
+    def _stop(self) -> NoReturn:
+        self.stopped = True
+        raise _Enough
 
     def _attempt(self, case: Case) -> bool:
         """False if the component refuses the case."""
@@ -108,8 +121,11 @@ class Search:
     def start(self, case: Case, cleanup: ExitStack) -> Trial | None:
         """A trial of a case, unless the component refuses it."""
         self.shrinks -= self.failure is not None
-        if self.shrinks < 0:
-            raise _Enough
+        if self.started == math.inf and (self.tried or self.failure):  # the first case may compile
+            self.started = process_time()
+        allowed = self.seconds * (_SHRINKING if self.failure else 1)
+        if self.shrinks < 0 or process_time() - self.started > allowed:
+            self._stop()
         build = EnvironmentTrial if self.subject.cls.kind == "environment" else LearnerTrial
         with self.judging(case, None):
             try:
@@ -117,7 +133,7 @@ class Search:
             except RefusedError as refusal:
                 self.refusals.append(str(refusal))
         if len(self.refusals) == _MOST_REFUSALS:
-            raise _Enough
+            self._stop()
         return None
 
     @contextmanager

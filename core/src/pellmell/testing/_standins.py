@@ -148,7 +148,9 @@ class Opinionated(Blank):
 
 def near_prior(parameterization: pm.Parameterization, rng: np.random.Generator) -> pm.Array:
     # Repeating a prime number of draws keeps millions of parameters cheap.
-    return parameterization.prior() + np.resize(rng.standard_normal(1009), parameterization.size)
+    prior = parameterization.prior()
+    draws = rng.standard_normal(1009).astype(np.result_type(prior, np.float32))
+    return np.asarray(prior + np.tile(draws, len(prior) // len(draws) + 1)[: len(prior)])
 
 
 class Shared(pm.Attributor):

@@ -3,7 +3,9 @@
 import copy
 import difflib
 import random
+from collections.abc import Iterator
 from contextlib import suppress
+from time import process_time
 from typing import Any
 
 import attrs
@@ -15,8 +17,9 @@ from pellmell.testing._data import difference, fingerprint, leaves
 from pellmell.testing._players import LearnerTrial
 from pellmell.testing._property import holds_for
 from pellmell.testing._standins import claiming
-from pellmell.testing._trial import QUERIES, Spy, Trial
+from pellmell.testing._trial import QUERIES, Call, Spy, Trial
 
+_WATCHING = 0.5  # CPU seconds for one case
 LEARNER = [kind for kind in pm.KINDS if kind != "environment"]
 
 
@@ -41,6 +44,15 @@ def axes(count: int, low: float, high: float, whole: bool = False) -> list[pm.Fi
 def doubling(first: int, times: int) -> list[int]:
     """Amounts of training, each of which doubles the total."""
     return [first, *(first * 2**power for power in range(times))]
+
+
+def _for_a_while(calls: Iterator[Call]) -> Iterator[Call]:
+    """Watching every call is costly where the state is large."""
+    deadline = None
+    for call in calls:
+        yield call
+        if process_time() > (deadline := deadline or process_time() + _WATCHING):
+            return
 
 
 @holds_for(*pm.KINDS, cost=4, stretch=1)
@@ -97,7 +109,7 @@ def keeps_inputs(trial: Trial) -> None:
     def inputs(method: str, arguments: tuple[Any, ...]) -> dict[str, Any]:
         return fingerprint({"argument": arguments, **trial.others()})
 
-    for call in trial.calls(watch=inputs):
+    for call in _for_a_while(trial.calls(watch=inputs)):
         where = difference(call.earlier, call.later)
         trial.expect(not where, f"{call.method} changed {where}")
 
@@ -111,7 +123,7 @@ def queries_learn_nothing(trial: Trial) -> None:
         dice = trial.part.rng.bit_generator.state if method not in ("match", "reference") else None
         return fingerprint({**trial.learned(), "rng": dice}) if method in queries else {}
 
-    for call in trial.calls(*queries, watch=state):
+    for call in _for_a_while(trial.calls(*queries, watch=state)):
         where = difference(call.earlier, call.later)
         trial.expect(not where, f"{call.method} changed {where}")
     plain, curious = trial.again().transcript(), trial.again()

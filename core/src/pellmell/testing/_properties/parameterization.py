@@ -54,14 +54,16 @@ def shapes(trial: Trial) -> None:
 @holds_for("parameterization")
 def batch_equals_loop(trial: Trial) -> None:
     """A batch of parameters, or of actions, gives what each gives alone."""
-    values, other = trial.part.values, near_prior(trial.part, trial.rng)
-    for _, code, theta, actions in _scenes(trial):
-        alone = np.array([values(one, code, actions) for one in (theta, other)])
-        batch = np.array([theta, other])
+    values, batch = (
+        trial.part.values,
+        np.array([near_prior(trial.part, trial.rng) for _ in range(2)]),
+    )
+    for _, code, _, actions in _scenes(trial):
+        alone = np.array([values(one, code, actions) for one in batch])
         trial.expect_close(values(batch, code, actions), alone, "a (2, p) batch", _ROUNDING)
         nested = values(batch[:, None], code, actions)
         trial.expect_close(nested, alone[:, None], "a (2, 1, p) batch", _ROUNDING)
-        last = values(theta, code, actions[-1:])
+        last = values(batch[0], code, actions[-1:])
         trial.expect_close(last, alone[0][:, -1:], "the last action alone", _ROUNDING)
 
 
@@ -138,7 +140,8 @@ def _moderate(case: Case) -> Case:
     whole = "schema:integer-fields" in case.needs
     places = axes(case.axes, *((-4, 4), (-6, -1))[case.seed % 2], whole)
     objects = [pm.Field("kind", 0, 1, "kind"), *places, pm.Field("s", 1, 4, integer=whole)]
-    context, actions = [pm.Field("c", -2, 3, integer=whole)], case.schema.action_fields or 3
+    context = [pm.Field("c", -2, 3, integer=whole)]
+    actions = [pm.Field("u", -1, 2)] if case.schema.action_fields else 3
     return posed(case, pm.Schema(objects, context, actions=actions, reward=(-1, 1)))
 
 
@@ -187,6 +190,6 @@ def tells_things_apart(trial: LearnerTrial) -> None:
         told = any(differ(values(one), values(other)) for one, other in pairs)
         trial.expect(told, f"the values are the same whether {question}")
     tables = np.vstack([values(scene) for scene, _ in next(_distant_pairs(trial))[1]])
-    for one, other in itertools.pairwise([*range(min(len(part.grid), 3)), 0]):
+    for one, other in itertools.combinations((0, len(part.grid) // 2, -1), 2):
         alike = f"the actions {part.grid[one]} and {part.grid[other]} always have the same value"
         trial.expect(differ(tables[:, one], tables[:, other]), alike)

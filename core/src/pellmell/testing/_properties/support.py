@@ -68,5 +68,5 @@ def keeps_to_the_log(trial: LearnerTrial) -> None:
 @purpose_of("support", adapt=_four_actions, cost=60)
 def keeps_the_best_of_the_log(trial: LearnerTrial) -> None:
     """Of two actions that a log takes as often, it allows the one that the best episodes take."""
-    allowed = _allowed(trial, _study(trial, [3, 1], [1.0, 0.0]))
+    allowed = _allowed(trial, _study(trial, [1, 3], [0.0, 1.0]))
     trial.expect(3 in allowed, f"it allows {allowed}, though the best episodes take 3")

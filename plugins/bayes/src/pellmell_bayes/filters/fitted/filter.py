@@ -220,7 +220,9 @@ class Fitted(pm.Filter):
     def _outlook(self) -> Outlook:
         outlook = self.range.outlook(self.discount, self.options.optimism, self._promised)
         caution = self.fit.error / (self.options.noise * outlook.scale)
-        return outlook._replace(caution=min(max(caution, 1.0), _MOST_CAUTION))
+        # Among few fields there are lessons enough, and a stiffer fit would only blur a cliff.
+        fields = len(self.schema.objects) + len(self.schema.context)
+        return outlook._replace(caution=max(min(caution, fields / 2, _MOST_CAUTION), 1.0))
 
     def _due(self) -> bool:
         fresh = count_states(self._fresh) + len(self._open)

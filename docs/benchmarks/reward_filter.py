@@ -1,6 +1,5 @@
-"""Geist et al.'s two histograms over 100 runs, and the targets for the `bayes` preset."""
+"""Geist et al.'s two histograms over 100 runs, and where we differ from the paper."""
 
-import itertools
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -99,9 +98,9 @@ def histograms() -> None:
 
 def presets() -> None:
     row("40 seeds", "median", "quartiles")
-    for (task, metric), learner in itertools.product(METRICS.items(), ("paper", "bayes")):
-        scores = run(f"{task}-{learner}", seeds=40).metrics[metric].per_seed
-        row(f"{task}-{learner}", *np.quantile(scores, [0.5, 0.25, 0.75]))
+    for task, metric in METRICS.items():
+        scores = run(f"{task}-paper", seeds=40).metrics[metric].per_seed
+        row(f"{task}-paper", *np.quantile(scores, [0.5, 0.25, 0.75]))
 
 
 def departures() -> None:
@@ -110,7 +109,7 @@ def departures() -> None:
     row("literal", run(f"{literal} evaluation.episodes=30", seeds=20).metrics["length"].median)
     spec = pm.load_spec("mountain-car", {"evaluation": {"episodes": 800}})
     with closing(pm.make_environment(spec)) as car:
-        rule = Blind(lambda: 2 * int(car.velocity >= 0))
+        rule = Blind(lambda _: 2 * int(car.velocity >= 0))
         row("push along the velocity", lab.score(rule, car, spec, 0)["length"])
     river = pm.make_environment("wet-chicken").schema
     agents = [pm.Agent(river, "wet-chicken-paper", seed) for seed in range(100)]
@@ -118,27 +117,16 @@ def departures() -> None:
 
 
 def coverage() -> None:
-    """How often the optimal Q of wet chicken lies within 1.96 spreads of the estimate."""
+    """How often the optimal Q of wet chicken lies within 1.96 of the paper's deviations."""
     aims, truth = aim_values(0.3)
-    for preset in ("wet-chicken-paper", "wet-chicken-bayes"):
-        covered = []
-        for seed in range(10):
-            *_, agent = learning(preset, seed)
-            for position in np.linspace(0, 10, 21):
-                agent.begin(pm.Scene([[position]]))
-                errors = agent.values() - np.interp(position + agent.actions()[:, 0], aims, truth)
-                covered.append(np.abs(errors) < 1.96 * agent.spread())
-        row(preset, np.mean(covered))
-
-
-def control() -> None:
-    row("20,000 steps", "median", "quartiles", "random", "agent and environment CPU")
-    for task in ("cartpole", "mountaincar", "acrobot", "pendulum"):
-        results = run(f"{task} bayes", seeds=20)
-        random = run(f"{task} bayes steps=1", seeds=1, baselines=["random"]).baselines[0]
-        low, median, high = np.quantile(results.metrics["return"].per_seed, [0.25, 0.5, 0.75])
-        seconds = sum(results.variants[0].cpu_seconds.values())
-        row(task, median, f"{low:.0f} to {high:.0f}", random.metrics["return"].mean, seconds)
+    covered = []
+    for seed in range(10):
+        *_, agent = learning("wet-chicken-paper", seed)
+        for position in np.linspace(0, 10, 21):
+            agent.begin(pm.Scene([[position]]))
+            errors = agent.values() - np.interp(position + agent.actions()[:, 0], aims, truth)
+            covered.append(np.abs(errors) < 1.96 * agent.spread(calibrated=False))
+    row("wet-chicken-paper", np.mean(covered))
 
 
 def forage() -> None:
@@ -146,4 +134,4 @@ def forage() -> None:
 
 
 if __name__ == "__main__":
-    main(histograms, presets, departures, coverage, control, forage)
+    main(histograms, presets, departures, coverage, forage)

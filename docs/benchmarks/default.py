@@ -9,32 +9,33 @@ SEEDS = 3
 TRIVIAL = ("random", "constant")
 
 
-def _minatar(fault: str = "") -> None:
+def _minatar(fault: str, seeds: int, baselines: tuple[str, ...] = ()) -> None:
     """Each preset without its `anchor`, so that the agent must find itself."""
-    row("100,000 frames", "return", "per seed", "random", "the learner's CPU seconds")
+    row("100,000 frames", "return", "per seed", "the learner's CPU seconds", *baselines)
     scores = []
     for game in GAMES:
         spec = pm.load_spec(f"minatar-{game}", learner=False)
         unanchored = {key: value for key, value in spec.environment.items() if key != "anchor"}
         layer = {"environment": unanchored}
-        results = run(f"minatar-{game} {fault}", layer, seeds=SEEDS, baselines=["random"])
-        score, random = (one.metrics["return"] for one in results.rows)
+        results = run(f"minatar-{game} {fault}", layer, seeds=seeds, baselines=baselines)
+        score, *random = (one.metrics["return"] for one in results.rows)
         seconds = results.variants[0].cpu_seconds["agent"]
-        row(game, score.mean, [round(one, 1) for one in score.per_seed], random.mean, seconds)
+        per_seed = [round(one, 1) for one in score.per_seed]
+        row(game, score.mean, per_seed, seconds, *(one.mean for one in random))
         scores.append(score.mean)
     row("geometric mean", geometric_mean(scores))
 
 
 def minatar() -> None:
-    _minatar()
+    _minatar("", SEEDS, ("random",))
 
 
 def missed() -> None:
-    _minatar("detector.missed=0.2")
+    _minatar("detector.missed=0.2", 2)
 
 
 def false_objects() -> None:
-    _minatar("detector.false_objects=5")
+    _minatar("detector.false_objects=5", 2)
 
 
 def maze() -> None:
@@ -51,12 +52,12 @@ def lunar_lander() -> None:
 
 
 def minigrid() -> None:
-    print(run("minigrid-obstacles", seeds=20, baselines=TRIVIAL))
+    print(run("minigrid-obstacles", seeds=10, baselines=TRIVIAL))
 
 
 def highway() -> None:
-    """The best constant action is to brake. The simulator takes five minutes a seed."""
-    print(run("highway", seeds=2))
+    """The simulator takes five minutes."""
+    print(run("highway", seeds=1))
 
 
 if __name__ == "__main__":

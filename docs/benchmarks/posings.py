@@ -63,8 +63,8 @@ def _posings(world: pm.Environment) -> Iterator[tuple[str, Posed]]:
     yield "reward less 1", Posed(world, fields, -1)
 
 
-def _compare(task: str) -> None:
-    spec = pm.load_spec(task, {"evaluation": {"episodes": 10, "max_steps": 1000}})
+def _compare(task: str, steps: int) -> None:
+    spec = pm.load_spec(task, {"steps": steps, "evaluation": {"episodes": 10, "max_steps": 500}})
     row(f"`{task}`", "Frozen", "Late in training")
     for label, world in _posings(pm.make_environment(spec)):
         frozen, late = [], []
@@ -76,11 +76,11 @@ def _compare(task: str) -> None:
 
 
 def maze() -> None:
-    _compare("maze")
+    _compare("maze", 20_000)
 
 
 def forage() -> None:
-    _compare("forage")
+    _compare("forage", 10_000)
 
 
 if __name__ == "__main__":

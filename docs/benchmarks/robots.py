@@ -63,9 +63,10 @@ def report(label: str, scores: Sequence[dict[str, float]]) -> None:
 
 
 def compare(label: str, agents: Sequence[pm.Agent], world: pm.Environment, episodes: int) -> None:
+    """The world's own controllers play the first seed's episodes."""
     report(label, [scored(one.frozen(), world, episodes, one.seed) for one in agents])
     for name in world.baselines:
-        report(name, [scored(Controller(world, name), world, episodes, one.seed) for one in agents])
+        report(name, [scored(Controller(world, name), world, episodes, agents[0].seed)])
 
 
 def has_zara01() -> bool:
@@ -102,9 +103,8 @@ def forage() -> None:
 
 def highway() -> None:
     """The return after 5,000 steps. The simulator takes most of the time."""
-    for seed in range(2):
-        metrics = lab.run("highway", "mpc", {"steps": 5_000}, first_seed=seed, baselines=()).metrics
-        row(seed, *(metrics[name].mean for name in ("return", "speed_per_step", "terminated")))
+    metrics = lab.run("highway", "mpc", {"steps": 5_000}, baselines=()).metrics
+    row(*(metrics[name].mean for name in ("return", "speed_per_step", "terminated")))
 
 
 class Posed(Crowd):

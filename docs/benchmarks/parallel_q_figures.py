@@ -17,9 +17,8 @@ MAZE = {
     "paper": "maze-paper",
     "motion + noisy-or": f"maze-paper {IMPROVED}",
     "planner": "maze-planner",
-    "default": "maze steps=40000",
 }
-MOVED = ("paper", "planner", "default")
+MOVED = ("paper", "planner")
 
 
 @functools.cache
@@ -52,7 +51,6 @@ def curves() -> None:
         "paper": "nyd-paper",
         "motion + noisy-or": "nyd-paper matcher.name=motion attributor.name=noisy-or",
         "planner": "nyd-planner",
-        "default": "nyd",
     }
     plot(road, "17: New York Driving", {key: trained(words, 2) for key, words in drivers.items()})
     road.set_ylim(-0.4, 0.12)
@@ -62,7 +60,7 @@ def curves() -> None:
 def count_cheeses(axes: Axes) -> None:
     """A run has converged at the first point within 10% of its final gain."""
     counts = (1, 2, 5, 10, 20)
-    for colour, label in (("C0", "paper"), ("C1", "motion + noisy-or"), ("C3", "default")):
+    for colour, label in (("C0", "paper"), ("C1", "motion + noisy-or")):
         words = f"{MAZE[label]} environment.walls=0 steps=30000 environment.cheeses="
         rows = [trained(f"{words}{count}", 2) for count in counts]
         gains = [found.metrics["reward_per_step"].mean for found in rows]

@@ -114,10 +114,8 @@ def _habits_from_1(old: Any, pairs: Any, gates: list[float]) -> Any:
     """Squared lengths were in gates, and summed over the axes. Unknown values are first guesses."""
     speed, _, scatter, _, lasts, stays, returns, restless = old.T
     lengths = np.pad(np.square(gates), (0, 3 - len(gates))) / max(len(gates), 1)
-    mean, entrance = (
-        [("value", float), ("count", float)],
-        [("place", float, 3), ("velocity", float, 3)],
-    )
+    mean = [("value", float), ("count", float)]
+    entrance = [("place", float, 3), ("velocity", float, 3)]
     fields: list[tuple[str, Any, Any]] = [
         ("stride", (float, 3), np.outer((speed + restless) * (pairs > 0), lengths)),
         ("speed", (float, 3), np.outer(speed, lengths)),

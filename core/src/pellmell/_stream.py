@@ -209,10 +209,8 @@ class Stream:
 
     def _choices(self, now: Moment) -> Choices:
         if now.choices is None or now.choices_at != self._learner.steps:
-            now.choices, now.choices_at = (
-                self._learner.belief.choices(now.view),
-                self._learner.steps,
-            )
+            now.choices = self._learner.belief.choices(now.view)
+            now.choices_at = self._learner.steps
         return now.choices
 
     def _playing(self) -> Moment:

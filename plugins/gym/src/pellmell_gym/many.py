@@ -110,10 +110,8 @@ class Parallel(Many):
         self._env = env
         self._latest: dict[Any, Any] = {}  # an agent that has left may be given no observation
         first, *others = env.possible_agents
-        self.observation_space, self.action_space = (
-            env.observation_space(first),
-            env.action_space(first),
-        )
+        self.observation_space = env.observation_space(first)
+        self.action_space = env.action_space(first)
         for other in others:
             for what, ours, theirs in (
                 ("observes", self.observation_space, env.observation_space(other)),

@@ -98,10 +98,8 @@ class Epsilon(pm.Explorer):
     def _row_of(self, key: int, width: int) -> int:
         """A scene's row of corrections. A new scene takes the place of the oldest."""
         if self.corrections.shape != (circles.SCENES, width) or len(self.keys) != circles.SCENES:
-            self.keys, self.corrections = (
-                np.full(circles.SCENES, -1),
-                np.zeros((circles.SCENES, width)),
-            )
+            self.keys = np.full(circles.SCENES, -1)
+            self.corrections = np.zeros((circles.SCENES, width))
         if self.keys[row := int((self.keys == key).argmax())] != key:
             row, self.scenes = self.scenes % circles.SCENES, self.scenes + 1
             self.keys[row], self.corrections[row] = key, 0

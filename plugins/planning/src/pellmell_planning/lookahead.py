@@ -63,11 +63,9 @@ class Lookahead(pm.Planner):
     usual_model = "cells"
 
     def search(self, view: pm.View) -> tuple[pm.Array, pm.Array]:
-        model, actions, depth = (
-            cast(Tabular, self.model),
-            self.schema.action_count,
-            self.options.depth,
-        )
+        model = cast(Tabular, self.model)
+        actions = self.schema.action_count
+        depth = self.options.depth
         tables = _Tables(*(getattr(model, name) for name in _Tables._fields))
         cells = np.sort(model.cells_of(view.scene))
         widest = math.ceil(_MOST_CELLS_IN_A_LAYER / (actions * max(len(cells), actions * depth)))

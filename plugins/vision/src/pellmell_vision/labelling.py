@@ -190,12 +190,8 @@ def describe(
                 palette[known, channel] = patch.colour[channel] / patch.area
             kind, known = known, known + 1
         objects[row, 0] = kind
-        objects[row, 1], objects[row, 2] = (
-            (patch.left + patch.right) / 2,
-            (patch.top + patch.bottom) / 2,
-        )
-        objects[row, 3], objects[row, 4] = (
-            patch.right - patch.left + 1,
-            patch.bottom - patch.top + 1,
-        )
+        objects[row, 1] = (patch.left + patch.right) / 2
+        objects[row, 2] = (patch.top + patch.bottom) / 2
+        objects[row, 3] = patch.right - patch.left + 1
+        objects[row, 4] = patch.bottom - patch.top + 1
     return known

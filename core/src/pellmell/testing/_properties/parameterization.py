@@ -44,20 +44,16 @@ def shapes(trial: Trial) -> None:
         if count := trial.schema.action_count:
             trial.expect(list(actions) == list(range(count)), "discrete actions come in order")
         for some in (actions, actions[-1:]):
-            shape, wanted = (
-                part.values(theta, code, some).shape,
-                (len(scene.objects) + 1, len(some)),
-            )
+            shape = part.values(theta, code, some).shape
+            wanted = (len(scene.objects) + 1, len(some))
             trial.expect(shape == wanted, f"the values are {shape}, not {wanted}")
 
 
 @holds_for("parameterization")
 def batch_equals_loop(trial: Trial) -> None:
     """A batch of parameters, or of actions, gives what each gives alone."""
-    values, batch = (
-        trial.part.values,
-        np.array([near_prior(trial.part, trial.rng) for _ in range(2)]),
-    )
+    values = trial.part.values
+    batch = np.array([near_prior(trial.part, trial.rng) for _ in range(2)])
     for _, code, _, actions in _scenes(trial):
         alone = np.array([values(one, code, actions) for one in batch])
         trial.expect_close(values(batch, code, actions), alone, "a (2, p) batch", _ROUNDING)
@@ -148,10 +144,8 @@ def _moderate(case: Case) -> Case:
 def _distant_pairs(trial: LearnerTrial) -> Iterator[tuple[str, list[list[pm.Scene]]]]:
     """For each way in which two scenes can be far apart, a few such pairs."""
     schema, width = trial.case.schema, len(trial.case.schema.objects)
-    fields, crowd = (
-        (*schema.objects, *schema.context),
-        trial.rng.random((trial.case.objects, width)),
-    )
+    fields = (*schema.objects, *schema.context)
+    crowd = trial.rng.random((trial.case.objects, width))
 
     def pairs(count: int, columns: list[int], *ends: list[float]) -> list[list[pm.Scene]]:
         shares = trial.rng.random((_SCENES, 1, len(fields))).repeat(2, axis=1)

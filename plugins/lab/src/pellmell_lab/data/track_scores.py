@@ -93,11 +93,9 @@ def _similarity(true: pm.Array, found: pm.Array, truth: Truth) -> pm.Array:
         axes = len(truth.objects.schema.columns("position"))
         similarity = 1 - cdist(true[:, :axes], found[:, :axes]) / (2 * truth.within)
     else:
-        apart, size, true_size = (
-            np.abs(true[:, None, :2] - found[:, :2]),
-            found[:, 2:4],
-            true[:, None, 2:4],
-        )
+        apart = np.abs(true[:, None, :2] - found[:, :2])
+        size = found[:, 2:4]
+        true_size = true[:, None, 2:4]
         sides = np.minimum(np.minimum(size, true_size), (size + true_size) / 2 - apart)
         shared = sides.clip(0).prod(axis=2)
         similarity = shared / (size.prod(axis=1) + true_size.prod(axis=2) - shared)

@@ -58,10 +58,8 @@ def link(matcher: pm.Matcher, detections: Detections, apart: pm.Array) -> pm.Arr
     a matcher that carries unseen objects can take a track across it.
     """
     linker, nothing = _Linker(matcher), detections.objects[:0]
-    tracks, doubted = (
-        np.empty(len(detections.objects), np.int64),
-        np.zeros(len(detections.objects), bool),
-    )
+    tracks = np.empty(len(detections.objects), np.int64)
+    doubted = np.zeros(len(detections.objects), bool)
     starts = detections.starts.tolist()
     times = [None] * len(starts) if detections.times is None else detections.times.tolist()
     for start, stop, steps, time in zip(

@@ -27,10 +27,8 @@ def report_files(results: Results, versions: Mapping[str, str]) -> dict[str, byt
 
     from pellmell_lab.report import curves, diagnostics
 
-    plot, variants = (
-        curves.as_png(results),
-        zip(results.plan.entrants, results.variants, strict=False),
-    )
+    plot = curves.as_png(results)
+    variants = zip(results.plan.entrants, results.variants, strict=False)
     explained = [(row, entrant.task) for entrant, row in variants if row.seeds][:_MOST_EXPLAINED]
     jinja = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     jinja.filters |= {"base64": lambda data: base64.b64encode(data).decode(), "toml": tomli_w.dumps}

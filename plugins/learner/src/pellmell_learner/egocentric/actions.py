@@ -21,10 +21,8 @@ class Actions:
             self.basis, self.blocks = _discrete_basis(factors), [0, schema.action_count]
             self._classes = _classes(factors)
         else:
-            self.basis, self.blocks = (
-                _continuous_basis(len(fields)),
-                list(range(0, LEVELS * len(fields) + 1, LEVELS)),
-            )
+            self.basis = _continuous_basis(len(fields))
+            self.blocks = list(range(0, LEVELS * len(fields) + 1, LEVELS))
             levels = np.array([np.linspace(f.low, f.high, LEVELS) for f in fields])
             self.levels = np.where([[field.integer] for field in fields], levels.round(), levels)
         self._each = np.arange(schema.action_count)[:, None]

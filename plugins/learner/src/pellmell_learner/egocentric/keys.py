@@ -91,8 +91,6 @@ def write(keys: pm.Array, first_slot: int, bits: int, code: pm.Features, row: in
     for slot in range(len(keys)):
         if keys[slot]:
             index = mixed(np.uint64(joined(keys[slot], first_slot + slot))) >> np.uint64(64 - bits)
-            code.indices[row, count], code.values[row, count] = (
-                max(index, 1),
-                1.0,
-            )  # 0 is the offset
+            code.indices[row, count] = max(index, 1)  # row 0 holds the offset
+            code.values[row, count] = 1.0
             keys[slot], count = 0, count + 1

@@ -49,11 +49,9 @@ def key_count(groups: pm.Array) -> int:
 @jit.inner
 def read(objects: pm.Array, context: pm.Array, at: Columns, frame: Frame) -> tuple[Own, pm.Array]:
     """The agent, and its own fields in units: its place, if it is an object, then the context."""
-    row, is_object, notes = (
-        find_self(objects, context, at, frame),
-        len(frame.selves) > 0,
-        len(frame.context),
-    )
+    row = find_self(objects, context, at, frame)
+    is_object = len(frame.selves) > 0
+    notes = len(frame.context)
     place, centre, per_unit = np.zeros(3), np.zeros(3), np.zeros(3)
     state = np.empty(at.axes * is_object + notes)
     for axis, scale in enumerate(frame.axes):

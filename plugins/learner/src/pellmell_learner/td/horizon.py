@@ -23,9 +23,8 @@ class Horizon:
     def see(self, terminated: bool, truncated: bool) -> None:
         self.steps += 1
         if terminated or truncated:
-            self.steps, self.episodes = (
-                (1 - 1 / _MEMORY) * total for total in (self.steps, self.episodes + 1)
-            )
+            self.steps *= 1 - 1 / _MEMORY
+            self.episodes = (1 - 1 / _MEMORY) * (self.episodes + 1)
             self.terminated |= terminated
             self.truncated |= not terminated
 

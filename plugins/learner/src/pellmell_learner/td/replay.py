@@ -181,13 +181,11 @@ def append(buffer: Buffer, code: pm.Features, groups: Groups, lesson: int, mask:
                 stop += 1
         row, rows = groups.following[row], rows + 1
     record = buffer.records[number]
-    record.start, record.stop, record.rows, record.reward, record.on_policy = (
-        start,
-        stop,
-        rows,
-        0,
-        0,
-    )
+    record.start = start
+    record.stop = stop
+    record.rows = rows
+    record.reward = 0
+    record.on_policy = 0
     record.previous, record.next, record.follow = NONE, NONE, BEST
     record.event = buffer.records[number - 1].event if number else NONE
     buffer.options[number].fill(NONE)

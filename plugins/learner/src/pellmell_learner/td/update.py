@@ -47,10 +47,8 @@ def learn_stretches(
     G(t) = r(t) + discount * ((1 - lambda) * V(t + 1) + lambda * G(t + 1))
     """
     weights, records, heads = network.weights, buffer.records, len(network.paces)
-    sums, change = (
-        np.empty(weights.shape[1], weights.dtype),
-        np.empty(weights.shape[1], weights.dtype),
-    )
+    sums = np.empty(weights.shape[1], weights.dtype)
+    change = np.empty(weights.shape[1], weights.dtype)
     values, step_size = np.empty(heads), settings.step_size
     ending = -settings.usual / (1 - settings.discount) if settings.usual else 0.0
     for number in ends:

@@ -129,11 +129,9 @@ def _monomials(controls: int) -> tuple[pm.Array, list[int]]:
 def _multiply(actions: jit.Floats2, recipes: jit.Ints2) -> pm.Array:
     products = np.ones((len(recipes), actions.shape[1]))
     for row in range(1, len(recipes)):
-        product, earlier, control = (
-            products[row],
-            products[recipes[row, 0]],
-            actions[recipes[row, 1]],
-        )
+        product = products[row]
+        earlier = products[recipes[row, 0]]
+        control = actions[recipes[row, 1]]
         for at in range(len(product)):
             product[at] = earlier[at] * control[at]
     return products

@@ -190,10 +190,8 @@ def _contacts(
                 along, length = 0.0, 1e-300  # only the blur along the offset changes its length
                 for axis in range(len(stretch)):
                     part = (stretch[axis] * offsets[axis, plans + at]) ** 2
-                    along, length = (
-                        along + part * (stretch[axis] * blurs[step, axis]) ** 2,
-                        length + part,
-                    )
+                    along = along + part * (stretch[axis] * blurs[step, axis]) ** 2
+                    length = length + part
                 doubt = along / length
                 inside = _logistic((radius - math.sqrt(square)) / math.sqrt(floor + doubt))
                 # An object that could be almost anywhere is unlikely to be just here.

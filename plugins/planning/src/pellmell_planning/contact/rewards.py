@@ -84,10 +84,8 @@ def _choice(layout: Layout, physics: Physics, features: pm.Array, measures: int)
     """The state's features, and then the sources' measures, which no action multiplies."""
     alone = np.zeros((layout.basis_size, measures), bool)
     alone[0] = True
-    plain, kept = (
-        products.plain(layout, features),
-        products.kept(layout, physics.wages, 0, features),
-    )
+    plain = products.plain(layout, features)
+    kept = products.kept(layout, physics.wages, 0, features)
     return Choice(
         np.hstack([plain, alone]),
         np.hstack([kept, alone]),

@@ -96,7 +96,8 @@ def control() -> None:
 
 def paper() -> None:
     for task, metric in (("wet-chicken", "discounted_return"), ("mountain-car", "length")):
-        measure(task, f"{task}-bayes", {"evaluation": {"episodes": 50}}, seeds=SEEDS, metric=metric)
+        layers = f"{task}-bayes", {"evaluation": {"episodes": 50}}
+        measure(task, *layers, seeds=range(20), metric=metric)
 
 
 def lander() -> None:

@@ -57,7 +57,7 @@ def minigrid() -> None:
 
 def highway() -> None:
     """The simulator takes five minutes."""
-    print(run("highway", seeds=1))
+    print(run("highway", seeds=1, baselines=TRIVIAL))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from common import main, row
 from pellmell import testing
 
 COMMAND = str(Path(sys.executable).with_name("pellmell"))
-REPEATS = 9  # timings on a shared host swing by a third
+REPEATS = 5  # timings on a shared host swing by a third
 
 
 def spread(label: object, values: ArrayLike) -> None:
@@ -53,8 +53,8 @@ def step() -> None:
     """The default agent's microseconds a step, in mazes of equal density."""
     for objects, size, steps in ((30, 20, 20_000), (300, 64, 4000), (3000, 200, 600)):
         maze = {"size": size, "walls": objects * 5 // 6, "cheeses": objects // 6, "scalar": True}
-        spec = {"steps": steps, "environment": maze}
-        runs = [lab.run("maze", spec, seeds=5, jobs=1, baselines=()) for _ in range(REPEATS)]
+        spec = {"steps": steps, "environment": maze, "evaluation": {"episodes": 0}}
+        runs = [lab.run("maze", spec, jobs=1, baselines=()) for _ in range(REPEATS)]
         spread(objects, [1e6 * run.variants[0].cpu_seconds["agent"] / steps for run in runs])
 
 

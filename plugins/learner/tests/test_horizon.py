@@ -35,3 +35,16 @@ def test_an_agent_adapts_its_discount_only_if_the_spec_lets_it(given, reached):
         for time in range(1, 33):
             agent.observe(pm.Scene(context=[time]), agent.act(), terminated=time == 32)
     assert agent.discount == agent.frozen().discount == pytest.approx(reached)
+
+
+@pytest.mark.parametrize(("prizes", "least", "most"), [(0, 0.15, 0.35), (40, 0.0, 0.1)])
+def test_it_goes_on_exploring_while_it_has_met_only_penalties(prizes, least, most):
+    """After 200 steps the chance is 10 / 210, or 100 / 300. One action in four is safe."""
+    spec = {"parameterization": {"bits": 8}, "explorer": {"decay": 10, "hold": 1}}
+    agent, taken = pm.Agent(pm.Schema(actions=4), spec), []
+    for step in range(400):
+        agent.begin(pm.Scene())
+        taken.append(falls := agent.act() > 0)
+        prize = 100 <= step < 100 + prizes
+        agent.observe(pm.Scene(), 1 if prize else -1.0 * falls * (step % 3 == 2), falls, not falls)
+    assert least < sum(taken[150:]) / 250 < most

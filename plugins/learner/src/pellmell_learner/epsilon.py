@@ -8,12 +8,15 @@ import pellmell as pm
 from pellmell_learner import circles
 from pellmell_learner.td.filter import TemporalDifference
 
+_PATIENCE = 10  # times the usual decay, while the learner is stalling
+
 
 class Epsilon(pm.Explorer):
     """With chance max(epsilon, decay / (decay + steps)) take a random action, else the best.
 
     A random action is held for min(Zipf(2), hold) steps, which reaches places that single
-    random steps do not.
+    random steps do not. While `td` has met penalties but few rewards and is running out the clock,
+    the chance falls ten times more slowly.
     """
 
     @pm.options
@@ -68,7 +71,9 @@ class Epsilon(pm.Explorer):
             or (mask is not None and not mask[int(self.held)])
         ):
             self.remaining = 0
-            chance = max(options.epsilon, options.decay / (options.decay + self.steps or 1))
+            stalling = isinstance(belief.filter, TemporalDifference) and belief.filter.stalling
+            decay = options.decay * (_PATIENCE if stalling else 1)
+            chance = max(options.epsilon, decay / (decay + self.steps or 1))
             if rng.random() >= chance:
                 return choices.best(rng)
             self.held = self.schema.random_action(rng, mask)

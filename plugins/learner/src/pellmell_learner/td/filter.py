@@ -23,6 +23,7 @@ _KEPT_WITHOUT_REPLAY = 1024
 _SETTLE_EVERY = 64  # steps between updates of the schedules
 _COOLED = 0.2  # the share of the step size that is left after cooling
 _DEEP = 0.4  # the share of a step that goes to the hidden units
+_FEW_WINDFALLS = 30
 _RELEARNING = 6  # replays of each stored step, after a revision
 
 
@@ -244,6 +245,12 @@ class TemporalDifference(pm.Filter):
             share * min(options.replays, _RELEARNING) * len(self.archive.entries) / options.stretch
         )
         self.trainer.replay_stretches(int(stretches), self.seed - self.steps)
+
+    @property
+    def stalling(self) -> bool:
+        """Whether it may have learned to run out the clock before it has learned what pays."""
+        returns, both_ends = self.returns, self.horizon.terminated and self.horizon.truncated
+        return both_ends and returns.lowest < 0 and returns.windfalls < _FEW_WINDFALLS
 
     def expectations(self, view: pm.View) -> tuple[float, float, float | None]:
         """Its discount, the usual reward, and if it can tell, the reward that leads to a scene."""

@@ -23,6 +23,7 @@ class Returns:
     usual: float = 0.0
     varied: bool = False  # some reward has differed from the first, or an episode has terminated
     endings: int = 0
+    windfalls: int = 0  # rewards above the median
     running: float = 0.0  # the discounted sum of what the rewards had beyond the median
     lowest: float = 0.0
     highest: float = 0.0
@@ -33,6 +34,7 @@ class Returns:
         if step % self.stride == 0:
             news |= self._sample(reward)
         self.endings += ended
+        self.windfalls += reward > self.median
         self.varied |= ended or reward != self.samples[0]
         if unsettled:
             before, self.usual = self.usual, self._usual(discount, self.endings / (step + 1))

@@ -109,13 +109,11 @@ class Learner:
         if not self._annotated:
             return scene
         plain = self.parts.parameterization.schema
-        objects = scene.objects[:, : len(plain.objects)].copy()
-        return scene._replace(objects=objects, context=scene.context[: len(plain.context)])
+        return _narrowed(scene, len(plain.objects), len(plain.context))
 
     def as_matched(self, scene: Scene) -> Scene:
         """A tracked scene as the matcher returned it, without the motion fields."""
-        objects = scene.objects[:, : self._matcher_width].copy()
-        return Scene(objects, scene.context[: self._context_width], scene.mask, scene.time)
+        return _narrowed(scene, self._matcher_width, self._context_width)
 
     def view(self, scene: Scene) -> View:
         code = self.parts.parameterization.encode(scene)
@@ -150,6 +148,11 @@ class Learner:
             self.revisions += 1
         self.steps += 1
         return lessons
+
+
+def _narrowed(scene: Scene, columns: int, context: int) -> Scene:
+    """A scene without the fields that later stages have appended."""
+    return Scene(scene.objects[:, :columns].copy(), scene.context[:context], scene.mask, scene.time)
 
 
 def _overriding(parts: Parts, method: str) -> list[Component]:

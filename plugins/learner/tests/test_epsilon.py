@@ -6,9 +6,10 @@ from pellmell_learner.epsilon import Epsilon
 
 
 def actions(**options):
-    explorer = Epsilon.create(pm.Schema(actions=4), **options)
+    schema = pm.Schema(actions=4)
+    explorer, belief = Epsilon.create(schema, **options), pm.Agent(schema).belief
     choices = pm.Choices(pm.View(pm.Scene(), None), np.arange(4), np.array([0, 1, 0, 0]))
-    return np.array([explorer.choose(choices, None, False) for _ in range(4000)])
+    return np.array([explorer.choose(choices, belief, False) for _ in range(4000)])
 
 
 def test_it_explores_as_often_as_asked():

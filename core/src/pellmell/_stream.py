@@ -152,14 +152,14 @@ class Stream:
         """The value of each action in the current scene. One that is ruled out is worth -inf."""
         with self._learner.lock:
             choices = self._choices(self._moment())
-            return self._unmasked(choices, choices.values, -np.inf)
+            return self._unmasked(choices, self._true_gaps(choices, choices.values), -np.inf)
 
     def explain(self) -> Array:
         """(n + 1, actions): each object's part, in your order, then the rest of `values`."""
         with self._learner.lock:
             now = self._moment()
             choices = self._choices(now)
-            given = self._learner.belief.shares(choices)[: len(now.rows)]
+            given = self._true_gaps(choices, self._learner.belief.shares(choices)[: len(now.rows)])
             shares = np.empty((len(given) + 1, len(self.actions())))
             shares[now.rows] = self._unmasked(choices, given, 0.0)
             shares[-1] = self.values() - shares[:-1].sum(axis=0)
@@ -183,6 +183,11 @@ class Stream:
 
     def _action_count(self) -> int:
         return self._learner.parts.parameterization.schema.action_count
+
+    def _true_gaps(self, choices: Choices, values: Array) -> Array:
+        """Values, or shares of them, without the widening that the filter has learned."""
+        best = values[..., [choices.values.argmax()]]
+        return np.asarray(values + self._learner.parts.filter.gap * (best - values))
 
     def _unmasked(self, choices: Choices, values: Array, fill: float) -> Array:
         """A copy of numbers about the choices, with `fill` for any other discrete action."""

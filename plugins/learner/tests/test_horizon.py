@@ -11,7 +11,7 @@ from pellmell_learner.td.horizon import Horizon
     [
         (40, "terminated", 0.9),  # a quarter of 40 steps is a horizon of 10
         (4, "terminated", 0.85),
-        (1000, "terminated", 0.97),
+        (1000, "terminated", 1 - 1 / 60),
         (1000, "truncated", 0.97),
         (200, "terminated truncated", 0.98),
         (1000, "terminated truncated", 0.99),

@@ -132,6 +132,9 @@ class Filter(Component, ABC):
 
     kind = "filter"
     mean: Array
+    gap: float = 0.0
+    """Set it if `mean` widens each action's shortfall from the best by 1 / (1 - gap), as advantage
+    learning does. A stream's `values` and `explain` then narrow it again."""
 
     @abstractmethod
     def update(self, step: Step, lessons: Lessons, belief: "Belief") -> None: ...

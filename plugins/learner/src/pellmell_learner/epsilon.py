@@ -8,15 +8,17 @@ import pellmell as pm
 from pellmell_learner import circles
 from pellmell_learner.td.filter import TemporalDifference
 
-_PATIENCE = 10  # times the usual decay, while the learner is stalling
+_PATIENCE = 20  # times the usual decay, while the learner is stalling
+_BRIEF = 3  # the longest hold once rewards are plentiful
 
 
 class Epsilon(pm.Explorer):
     """With chance max(epsilon, decay / (decay + steps)) take a random action, else the best.
 
     A random action is held for min(Zipf(2), hold) steps, which reaches places that single
-    random steps do not. While `td` has met penalties but few rewards and is running out the clock,
-    the chance falls ten times more slowly.
+    random steps do not. Once `td` has met plenty of rewards, a long hold would mostly cut an
+    episode short, so the longest is 3. While it has met penalties but few rewards and is running
+    out the clock, the chance falls twenty times more slowly.
     """
 
     @pm.options
@@ -71,15 +73,23 @@ class Epsilon(pm.Explorer):
             or (mask is not None and not mask[int(self.held)])
         ):
             self.remaining = 0
-            stalling = isinstance(belief.filter, TemporalDifference) and belief.filter.stalling
-            decay = options.decay * (_PATIENCE if stalling else 1)
+            decay, hold = self._schedule(belief.filter)
             chance = max(options.epsilon, decay / (decay + self.steps or 1))
             if rng.random() >= chance:
                 return choices.best(rng)
             self.held = self.schema.random_action(rng, mask)
-            self.remaining = min(int(rng.zipf(2)), options.hold) if options.hold > 1 else 1
+            self.remaining = min(int(rng.zipf(2)), hold) if hold > 1 else 1
         self.remaining -= 1
         return self.held
+
+    def _schedule(self, filter: pm.Filter) -> tuple[int, int]:
+        """The decay and the longest hold, in view of what has been earned."""
+        decay, hold = self.options.decay, self.options.hold
+        if not isinstance(filter, TemporalDifference):
+            return decay, hold
+        if filter.rewarded:
+            return decay, min(hold, _BRIEF)
+        return decay * (_PATIENCE if filter.stalling else 1), hold
 
     def exploit(self, choices: pm.Choices, belief: pm.Belief) -> pm.Action:
         if not (self.options.unstick and isinstance(belief.filter, TemporalDifference)):

@@ -12,8 +12,15 @@ import numpy as np
 import pellmell as pm
 from pellmell import jit
 from pellmell.jit import Plain
-from pellmell_learner.egocentric import own_state
-from pellmell_learner.egocentric.columns import ABSENT, LONG_STILL, MOST_AXES, Columns, kind_of
+from pellmell_learner.egocentric import census, own_state
+from pellmell_learner.egocentric.columns import (
+    ABSENT,
+    LONG_STILL,
+    MOST_AXES,
+    Columns,
+    kind_of,
+    kind_slot,
+)
 from pellmell_learner.egocentric.frame import Frame, level_of, look_of
 from pellmell_learner.egocentric.keys import (
     Vector,
@@ -30,15 +37,16 @@ from pellmell_learner.egocentric.keys import (
 from pellmell_learner.egocentric.own_state import Own
 
 _NEAR = 7.5  # in units
-_STATE_FIELDS = 4  # how many of the agent's own fields are tiled with each object
+_STATE_FIELDS = 4  # how many of the context's fields are tiled with each object
 _NEW = 999  # the way and the pace of an object that has just appeared
 _ZERO = (0.0, 0.0, 0.0)
-# An object's keys: a few single ones, some for each axis, some for each of the agent's own fields,
-# and last one for each attribute.
-_BY_AXIS = 12
+# An object's keys: a few single ones, some for each axis, some for each field of the context,
+# one for each attribute, and last those of the census, which the counted objects share.
+_BY_AXIS = 10
 _CROSSING = _BY_AXIS + MOST_AXES
 _BY_STATE = _CROSSING + MOST_AXES
-FIXED_KEYS = _BY_STATE + _STATE_FIELDS
+_BY_ATTRIBUTE = _BY_STATE + _STATE_FIELDS
+FIXED_KEYS = _BY_ATTRIBUTE + census.KEYS
 
 
 class _Thing(NamedTuple):
@@ -71,16 +79,14 @@ def _motion_keys(thing: _Thing, own: Own, axes: int, keys: pm.Array) -> None:
     way, pace = (_NEW, _NEW) if thing.still < 0 else (ways(thing.move), speeds(thing.move))
     phase = extended(pace, thing.still)
     keys[2] = joined(joined(kind, tile(wide, 3, 0.1)), way)
-    keys[3] = joined(joined(joined(kind, tile(wide, 2, 0.25)), pace), own.motion)
-    keys[4] = joined(joined(kind, tile(wide, 1, 0.5)), phase)
-    keys[5] = joined(joined(kind, tile(offset, 1 / 3, 0.5)), phase)
+    keys[3] = joined(joined(kind, tile(offset, 1 / 3, 0.5)), phase)
     if thing.look:  # without its kind, so that what looks alike is learned once
-        keys[6] = joined(joined(thing.look, tile(wide, 2, 0.9)), way)
+        keys[4] = joined(joined(thing.look, tile(wide, 2, 0.9)), way)
     if own.is_object:
-        keys[11] = joined(joined(kind, tile(wide, 2, 0.7)), own.pose)
+        keys[5] = joined(joined(kind, tile(wide, 2, 0.7)), own.pose)
     if _is_near(offset):
-        keys[7] = joined(kind, tile(offset, 1, 0.5))
-        keys[8] = joined(joined(kind, tile(offset, 1, 0.15)), phase)
+        keys[6] = joined(kind, tile(offset, 1, 0.5))
+        keys[7] = joined(joined(kind, tile(offset, 1, 0.15)), phase)
     for axis in range(axes if axes > 1 else 0):
         keys[_BY_AXIS + axis] = extended(
             joined(joined(kind, way), ways(offset)), 3 * wide[axis] + 0.5
@@ -100,7 +106,7 @@ def _course_keys(thing: _Thing, own: Own, axes: int, keys: pm.Array) -> None:
     offset, move = thing.offset, thing.move
     approach = -offset[0] * move[0] - offset[1] * move[1] - offset[2] * move[2]
     if approach > 0 and ways(move):
-        keys[9] = _passing(thing, approach / (move[0] ** 2 + move[1] ** 2 + move[2] ** 2))
+        keys[8] = _passing(thing, approach / (move[0] ** 2 + move[1] ** 2 + move[2] ** 2))
     for axis in range(axes if axes > 1 else 0):
         if move[axis] * offset[axis] < 0 and ways((move[axis], 0.0, 0.0)):
             level = _passing(thing, -offset[axis] / move[axis])
@@ -109,10 +115,10 @@ def _course_keys(thing: _Thing, own: Own, axes: int, keys: pm.Array) -> None:
 
 @jit.inline
 def _state_keys(thing: _Thing, state: pm.Array, keys: pm.Array) -> None:
-    """Where it is, together with the agent's own fields."""
+    """Where it is, together with the context."""
     near, coarse = (joined(thing.kind, tile(thing.offset, 1, 0.5)), tile(thing.offset, 1 / 3, 0.5))
     for field in range(min(len(state), _STATE_FIELDS)):
-        keys[10] = coarse = extended(joined(coarse, thing.kind), state[field] / 3 + 0.5)
+        keys[9] = coarse = extended(joined(coarse, thing.kind), state[field] / 3 + 0.5)
         if _is_near(thing.offset):
             keys[_BY_STATE + field] = extended(near, state[field] + 0.5)
 
@@ -144,18 +150,25 @@ def encode(
     at, frame, code = Columns(*at), Frame(*frame), pm.Features(*code)
     own, state = own_state.read(objects, context, at, frame)
     keys = np.zeros(FIXED_KEYS + len(frame.attributes), np.int64)
+    place, fields = state[: at.axes * own.is_object], state[at.axes * own.is_object :]
+    counts = census.take(objects, at, own.row)
     for row in range(len(objects)):
-        thing = _thing(objects, row, at, frame, own)
+        thing, shared = _thing(objects, row, at, frame, own), 0
+        count = counts[kind_slot(objects, row, at)]
         if at.doubt != ABSENT and objects[row, at.doubt]:
             keys[0] = joined(-thing.kind, tile(widened(thing.offset), 2, 0.5))
         elif row != own.row:
             _standing_keys(thing, own, keys)
+            if thing.still == LONG_STILL:
+                shared = census.fill_keys(thing.kind, count, place, keys[len(keys) - census.KEYS :])
             if thing.still != LONG_STILL or _is_near(thing.offset):
                 _motion_keys(thing, own, at.axes, keys)
                 _course_keys(thing, own, at.axes, keys)
-                _state_keys(thing, state, keys)
+                _state_keys(thing, fields, keys)
                 for number in range(len(frame.attributes)):
                     level = level_of(objects, row, frame.attributes, number)
-                    keys[FIXED_KEYS + number] = extended(keys[0], level + 0.5)
-        write(keys, 0, bits, code, row)
+                    keys[_BY_ATTRIBUTE + number] = extended(keys[0], level + 0.5)
+        written = write(keys, 0, bits, code, row)
+        for slot in range(written - shared, written):
+            code.values[row, slot] = 1 / count
     write(own_state.keys_of(own, state, groups), len(keys), bits, code, len(objects))

@@ -85,8 +85,8 @@ def in_units(
 
 
 @jit.inline
-def write(keys: pm.Array, first_slot: int, bits: int, code: pm.Features, row: int) -> None:
-    """Hash each key with its slot into a row of a code, and clear the keys."""
+def write(keys: pm.Array, first_slot: int, bits: int, code: pm.Features, row: int) -> int:
+    """Hash each key with its slot into a row of a code, and clear it. Returns how many."""
     count = 0
     for slot in range(len(keys)):
         if keys[slot]:
@@ -94,3 +94,4 @@ def write(keys: pm.Array, first_slot: int, bits: int, code: pm.Features, row: in
             code.indices[row, count] = max(index, 1)  # row 0 holds the offset
             code.values[row, count] = 1.0
             keys[slot], count = 0, count + 1
+    return count

@@ -37,7 +37,7 @@ class Egocentric(pm.Parameterization):
         )
         agent_kind: int | None = pm.option(None, "Says which kind of object the agent is.")
         hidden: int = pm.option(
-            40, "The least number of hidden units.", at_least=0, at_most=1024, examples=(8,)
+            24, "The least number of hidden units.", at_least=0, at_most=1024, examples=(8,)
         )
         bits: int = pm.option(
             19, "Tiles are hashed into at most 2^bits rows.", at_least=1, at_most=24, examples=(8,)
@@ -68,6 +68,7 @@ class Egocentric(pm.Parameterization):
         self._bits = min(options.bits, int(math.log2(_MOST_WEIGHTS / self._columns)))
         self.feature_count = 2**self._bits
         mix = self.rng.standard_normal((heads, self._columns - heads - 1))
+        mix[-1] = 0  # through the common head, the units would model the value and not the choice
         self.outputs = network.Outputs.of(self.heads.basis, self.heads.blocks, mix)
         self._groups = [own_state.groups_of(len(schema.context) + n) for n in (0, self._at.axes)]
         per_object = features.FIXED_KEYS + len(self.surveyor.frame.attributes)
@@ -138,7 +139,7 @@ class Egocentric(pm.Parameterization):
     def unusual_reward(self, theta: pm.Array, code: pm.Features) -> float:
         """How far the reward that leads to a scene is thought to be from the usual one."""
         column = theta.reshape(self.feature_count, -1)[:, len(self.outputs.mix)]
-        return float(column[code.indices[code.values > 0]].sum())
+        return float(np.vdot(column[code.indices], code.values))
 
     def own_row(self, scene: pm.Scene) -> int | None:
         frame = self.surveyor.frame

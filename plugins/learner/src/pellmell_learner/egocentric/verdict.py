@@ -24,6 +24,7 @@ _NEARLY_ALL = 0.85
 _USUALLY_SEEN = 0.55  # the share of steps in which an agent is followed
 _FAR_AND_AWAY = 3
 _RIVAL = 0.7  # of the best kind's obedience: a sprite may have several colours
+_UNDERSTUDY = -3.0  # a rival's log odds, so that the view does not flit between an agent's parts
 _DEPOSED = 0.4  # the kind that was chosen stays, unless it falls this far behind the best
 
 
@@ -53,4 +54,4 @@ def selves(evidence: Evidence, chosen: pm.Array, settled: bool) -> pm.Array:
     holds = len(chosen) and shares[chosen.argmax()] > (_DEPOSED if settled else _RIVAL)
     if holds and (settled or (shares[chosen > NEVER] >= _DEPOSED).all()):
         return chosen
-    return np.where(shares > _RIVAL, 4 * np.log(np.maximum(shares, _RIVAL)), NEVER)
+    return np.where(shares > _RIVAL, _UNDERSTUDY * (shares < 1), NEVER)

@@ -22,7 +22,7 @@ _STRAYING_RATE = 0.005
 _KEPT_WITHOUT_REPLAY = 1024
 _SETTLE_EVERY = 64  # steps between updates of the schedules
 _COOLED = 0.2  # the share of the step size that is left after cooling
-_DEEP = 0.4  # the share of a step that goes to the hidden units
+_DEEP = 0.3  # the share of a step that goes to the hidden units
 _FEW_WINDFALLS = 30
 _RELEARNING = 6  # replays of each stored step, after a revision
 
@@ -94,6 +94,19 @@ class TemporalDifference(pm.Filter):
             at_least=0,
             at_most=1,
         )
+        recency: float = pm.option(
+            0.0,
+            "How much replay favours recent lessons: at 1, half go to the newest quarter.",
+            at_least=0,
+            at_most=10,
+        )
+        gap: float = pm.option(
+            0.0,
+            "Advantage learning: an action's shortfall from the best grows by 1 / (1 - gap).",
+            at_least=0,
+            below=1,
+            examples=(0.3,),
+        )
         warmup: int = pm.option(
             0, "Steps over which replay is brought in.", at_least=0, examples=(5,)
         )
@@ -117,6 +130,7 @@ class TemporalDifference(pm.Filter):
         options, shape = self.options, self.parameterization
         if not self.schema.action_count and options.bootstrap != "own":
             raise pm.MisfitError(f"bootstrap = {options.bootstrap!r} needs discrete actions")
+        self.gap = float(options.gap)
         self._egocentric = shape if isinstance(shape, Egocentric) else None
         if isinstance(shape, Egocentric):
             outputs, self.mean = shape.outputs, shape.prior()
@@ -166,6 +180,8 @@ class TemporalDifference(pm.Filter):
             power=options.rarity,
             deep=_DEEP * (whole and self.trainer.outputs.mix.size > 0),
             eventful=options.eventful,
+            recency=options.recency,
+            gap=self.gap,
             sarsa=options.bootstrap == "taken",
         )
 
@@ -247,10 +263,15 @@ class TemporalDifference(pm.Filter):
         self.trainer.replay_stretches(int(stretches), self.seed - self.steps)
 
     @property
+    def rewarded(self) -> bool:
+        """Whether it has met enough rewards above the usual one to know what pays."""
+        return self.returns.windfalls >= _FEW_WINDFALLS
+
+    @property
     def stalling(self) -> bool:
         """Whether it may have learned to run out the clock before it has learned what pays."""
-        returns, both_ends = self.returns, self.horizon.terminated and self.horizon.truncated
-        return both_ends and returns.lowest < 0 and returns.windfalls < _FEW_WINDFALLS
+        both_ends = self.horizon.terminated and self.horizon.truncated
+        return both_ends and self.returns.lowest < 0 and not self.rewarded
 
     def expectations(self, view: pm.View) -> tuple[float, float, float | None]:
         """Its discount, the usual reward, and if it can tell, the reward that leads to a scene."""

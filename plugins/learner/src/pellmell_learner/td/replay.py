@@ -226,12 +226,12 @@ def forget(buffer: Buffer, keep_from: int) -> None:
 
 
 @jit.inner
-def sample(buffer: Buffer, count: int, seed: int, eventful: float) -> pm.Array:
+def sample(buffer: Buffer, count: int, seed: int, eventful: float, recency: float) -> pm.Array:
     """Some records at random. A share `eventful` of them come at or shortly before an event."""
-    oldest, held = buffer.marks[OLDEST], buffer.marks[NEWEST] - buffer.marks[OLDEST]
+    newest, held = buffer.marks[NEWEST] - 1, buffer.marks[NEWEST] - buffer.marks[OLDEST]
     numbers = np.full(count, NONE)
     for place in range(count if held else 0):
-        number = oldest + int(_draw(seed, 3 * place) * held)
+        number = newest - int(_draw(seed, 3 * place) ** (1 + recency) * held)
         if _draw(seed, 3 * place + 1) < eventful and holds(buffer, buffer.records[number].event):
             number = buffer.records[number].event
             for _ in range(int(_draw(seed, 3 * place + 2) ** 2 * _LONGEST_LEAD)):

@@ -30,6 +30,8 @@ class Settings(NamedTuple):
     power: float
     deep: float  # the share of a step that goes to the hidden units
     eventful: float  # the share of replays that lead up to an unusual reward or an end
+    recency: float  # a replay's age is a uniform share of the memory, to the power 1 + this
+    gap: float
     sarsa: bool
 
 
@@ -45,6 +47,8 @@ def learn_stretches(
     """From each of `ends`, walk back along the episode and move each value to its lambda-return.
 
     G(t) = r(t) + discount * ((1 - lambda) * V(t + 1) + lambda * G(t + 1))
+
+    With a gap, the target is lower by gap * (V(t) - Q(t)), the action's shortfall from the best.
     """
     weights, records, heads = network.weights, buffer.records, len(network.paces)
     sums = np.empty(weights.shape[1], weights.dtype)
@@ -73,7 +77,9 @@ def learn_stretches(
             net.head_values(outputs, sums, sums, values)
             options = buffer.options[number]
             for option in options:
-                error -= net.option_value(outputs, values, option)
+                error -= (1 - settings.gap) * net.option_value(outputs, values, option)
+            if settings.gap:
+                error -= settings.gap * net.best_value(outputs, values, buffer.legal, number)
             net.find_direction(outputs, sums, options, network.paces, settings.deep, change)
             for column in range(len(sums)):
                 change[column] *= step_size * error
@@ -171,6 +177,6 @@ def update(
     learn_stretches(network, outputs, buffer, settings, ready, taken.stretch)
     replay.forget(buffer, first_new)
     if replays[0]:
-        ends = replay.sample(buffer, replays[0], replays[1], settings.eventful)
+        ends = replay.sample(buffer, replays[0], replays[1], settings.eventful, settings.recency)
         learn_stretches(network, outputs, buffer, settings, ends, settings.stretch)
     return now_open

@@ -60,7 +60,7 @@ def spread() -> None:
     ):
         spec, found = pm.load_spec(*layers), {steps: [] for steps in STAGES}
         world = task.create(discount=spec.discount)
-        for seed in SEEDS:
+        for seed in range(10):
             agent = pm.Agent(world.schema, spec, seed)
             for _ in zip(range(max(STAGES)), learning(agent, world, seed), strict=False):
                 if agent.steps in STAGES:

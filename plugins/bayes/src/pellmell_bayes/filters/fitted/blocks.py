@@ -50,7 +50,7 @@ class Block(NamedTuple):
         """(states,): the value of the action taken, under (B, F) weights."""
         return np.asarray((predict(self.features, weights) * self.bases).sum(axis=1))
 
-    def project(self, targets: pm.Array) -> pm.Array:
+    def project(self, targets: pm.Array | float) -> pm.Array:
         """(B, F): Z'Wy, for the lessons' features Z, weights W and targets y."""
         return project(self.features, self.bases * (self.trust * targets)[:, None])
 

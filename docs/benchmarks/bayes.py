@@ -15,6 +15,7 @@ import pellmell_lab as lab
 from common import main, row
 from known_values import Corridor, Regulator, River
 from pellmell_lab.runs.baselines import Blind
+from robots import REPLAY
 
 SEEDS = range(3)
 STAGES = (1000, 3000)  # the steps at which the spread is checked
@@ -55,7 +56,7 @@ def spread() -> None:
     for name, task, layers in (
         ("wet chicken, independent steps", River, ["wet-chicken-bayes"]),
         ("wet chicken, in control", River, ["wet-chicken", "bayes", {"discount": 0.9}]),
-        ("corridor", Corridor, ["bayes"]),
+        ("corridor", Corridor, ["bayes", {"discount": 0.99}]),
         ("regulator", Regulator, ["bayes", {"discount": 0.9}]),
     ):
         spec, found = pm.load_spec(*layers), {steps: [] for steps in STAGES}
@@ -112,12 +113,20 @@ def hidden_speeds() -> None:
         measure(learner, task, *learner.split(), {"steps": 20_000}, seeds=SEEDS)
 
 
+def crowd() -> None:
+    task = {"environment": {"name": "crowd", **REPLAY}, "evaluation": {"episodes": 50}}
+    for discount in ("auto", 0.99):
+        layer = {"steps": 15_000, "discount": discount}
+        measure(f"discount {discount}", task, "bayes", layer, seeds=SEEDS, metric="success")
+
+
 def limited_view() -> None:
+    """It learns in a new maze every 500 steps, or the walls of one would serve as a map."""
     for words in ("maze default", "maze-dark default", "maze-dark default history"):
-        steps = {"steps": 30_000}
+        steps = {"steps": 50_000, "episode_steps": 500}
         measure(words, *words.split(), steps, seeds=SEEDS, metric="reward_per_step")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(spread, control, paper, lander, hidden_speeds, limited_view)
+        main(spread, control, paper, lander, hidden_speeds, crowd, limited_view)

@@ -221,9 +221,10 @@ def _fitted_from_1(state: dict[str, Table]) -> None:
     fitted |= {name: np.zeros(order.shape) for name in ("retired_leads", "misfit")}
     fitted |= {"average": fitted["mean"][order], "rescale_at": 0}
     fitted |= {"refit_blocks": 0, "refit_work": 0, "pace": 0.0, "error": 0.0}
+    fitted |= {"time_limit": {}, "discount": own["spec"]["discount"]}
     fitted |= _blocks_from_1(states, taken, fitted["rewards"], own["schema"]["actions"])
     fitted |= _range_from_1(fitted["range"], fitted.pop("scale"), own["spec"])
-    state["stream0"] |= {"filter.earned": 0.0, "filter.weight": 0.0}
+    state["stream0"] |= {"filter.earned": 0.0, "filter.weight": 0.0, "filter.age": 0}
 
 
 def _bases_in_1(own: Table, size: int, columns: int) -> int:

@@ -82,3 +82,25 @@ def test_the_factor_in_slices_is_choleskys():
     root = np.random.default_rng(0).normal(size=(150, 200))
     lower = algebra.finish(algebra.factor(root @ root.T))
     assert lower == pytest.approx(linalg.cholesky(root @ root.T, lower=True))
+
+
+@pytest.mark.parametrize(
+    ("given", "limit", "can_end", "discount"),
+    [
+        ("auto", 30, True, 0.9),  # a third of 30 steps is a horizon of 10
+        ("auto", 30, False, 0.99),
+        ("auto", 5, True, 0.99),
+        (0.5, 30, True, 0.5),
+    ],
+)
+def test_a_short_time_limit_shortens_the_horizon(given, limit, can_end, discount):
+    layer = {"discount": given, "parameterization": {"features": 4}}
+    schema = pm.Schema(context=[pm.Field("time")], actions=2)
+    agent = pm.Agent(schema, pm.load_spec("bayes", layer))
+    for length in [2, *[limit] * (120 // limit)]:
+        agent.begin(pm.Scene(context=[0]))
+        for time in range(1, length + 1):
+            ends = can_end and time == length == 2
+            agent.observe(pm.Scene(context=[time]), agent.act(), ends, time == length)
+    agent.save(file := io.BytesIO())
+    assert agent.discount == pm.load(file).discount == pytest.approx(discount)

@@ -15,6 +15,7 @@ from pellmell_bayes.filters.fitted.blocks import Block, OpenBlock, count_states,
 from pellmell_bayes.filters.fitted.encoders import FeatureEncoder, FieldEncoder
 from pellmell_bayes.filters.fitted.refit import Plan, Refit, Result, step_work
 from pellmell_bayes.filters.fitted.regression import Backup, Fit, Regression
+from pellmell_bayes.filters.fitted.time_limit import TimeLimit
 from pellmell_bayes.filters.fitted.value_range import Outlook, ValueRange, horizon
 from pellmell_bayes.parameterizations.fourier import Fourier
 
@@ -82,8 +83,8 @@ class Fitted(pm.Filter):
 
     options: Options
     offers = ("spread", "covariance", "rescales")
-    remembers = ("mean", "waited", "pace", "rescale_at")
-    per_episode = ("earned", "weight")
+    remembers = ("mean", "waited", "pace", "rescale_at", "discount")
+    per_episode = ("earned", "weight", "age")
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -102,6 +103,8 @@ class Fitted(pm.Filter):
         rescales = self.options.rescale and isinstance(linear, Fourier)
         self._encoder = FieldEncoder(cast(Fourier, linear)) if rescales else FeatureEncoder(linear)
         self._regression = regression = self._make_regression()
+        self.time_limit = TimeLimit()
+        self._adapt_discount()
         self._empty = Block.empty(
             regression.candidates, linear.feature_count, self._encoder.dimensions
         )
@@ -141,13 +144,16 @@ class Fitted(pm.Filter):
     def begin(self) -> None:
         # The episode's discounted sums of rewards and of ones, taken backwards from the last step.
         self.earned, self.weight = 0.0, 0.0
+        self.age = 0
 
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
         self._store(step, lessons)
         self._measure(step, lessons)
-        self.waited += 1
+        self.waited, self.age = self.waited + 1, self.age + 1
+        self.time_limit.see(self.age, step.terminated, step.truncated)
         if self._refit is None and self._due():
             self._seal()
+            self._adapt_discount()
             self._start(len(self._fresh), self._outlook())
             self.waited = 0
         if self._refit and (result := self._refit.advance(step_work(step.after.rows))):
@@ -217,6 +223,18 @@ class Fitted(pm.Filter):
         self.pace = 0.0 if step.terminated else self.earned * horizon(self.discount) / self.weight
         self.range.see_return(self.earned)
 
+    def _adapt_discount(self) -> None:
+        self._set_discount(self.time_limit.discount() if self.may_adapt_discount else self.discount)
+
+    def _set_discount(self, discount: float) -> None:
+        backup = self._regression.backup._replace(discount=float(discount))
+        self.discount, self._regression = discount, attrs.evolve(self._regression, backup=backup)
+
+    def findings(self) -> list[str]:
+        if not self.may_adapt_discount or self.discount == TimeLimit().discount():
+            return []
+        return [f"Its discount is {self.discount:.3g}, from the episodes' time limit."]
+
     def _outlook(self) -> Outlook:
         outlook = self.range.outlook(self.discount, self.options.optimism, self._promised)
         caution = self.fit.error / (self.options.noise * outlook.scale)
@@ -268,6 +286,7 @@ class Fitted(pm.Filter):
             **joined([*fit.blocks, *self._fresh, self._open.sealed()]),
             **{name: getattr(fit, name) for name in _WEIGHTS},
             "gram": algebra.to_dense(fit.gram, *fit.latest.shape),
+            "time_limit": attrs.asdict(self.time_limit),
             "error": fit.error,
             "range": np.array(attrs.astuple(self.range)),
             "outlooks": np.array([fit.outlook, (refit or fit).outlook]),
@@ -277,6 +296,8 @@ class Fitted(pm.Filter):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
+        self.time_limit = pm.structure(state["time_limit"], TimeLimit, "filter.time_limit")
+        self._set_discount(self.discount)
         *sealed, unsealed = parted(state)
         self.require(np.isin(state["kinds"], self._encoder.kinds).all(), "kinds")
         fitted = [block for block in sealed if len(block.features)]
@@ -295,6 +316,7 @@ class Fitted(pm.Filter):
         self.require(not (self._refit and self._refit.advance(0)), "refit_work")  # catches up
 
     def check(self) -> None:
+        self.require(0 <= self.discount <= 1 and type(self.age) is int, "discount or age")
         self.require(self.waited >= 0 and self.range.returns >= 0, "waited or range")
         self.require(self.rescale_at == 0 or isinstance(self._encoder, FieldEncoder), "rescale_at")
         self.require(self.fit.outlook.scale > 0 and self.fit.error >= 0, "outlooks or error")

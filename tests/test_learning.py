@@ -20,8 +20,7 @@ def test_only_pairs_tell_which_way_an_object_is_going(matcher):
     right = []
     for way in rng.integers(2, size=1500):
         agent.begin(pm.Scene([[1 - 2 * way]]))
-        agent.act()
-        agent.observe(pm.Scene([[0]]), 0.0)
+        agent.observe(pm.Scene([[0]]), 0.0, action=0)  # or it could note the way in its action
         right.append(agent.act() == way)
         agent.observe(pm.Scene(), float(right[-1]), terminated=True)
     assert (np.mean(right[-300:]) > 0.7) == (matcher != "none")

@@ -148,6 +148,19 @@ def test_only_the_hidden_layer_learns_a_rule_about_two_objects(hidden):
     assert policy.explain()[:2].any()
 
 
+def test_things_that_stand_still_share_one_feature_for_their_count():
+    def code(bricks):
+        agent = pm.Agent(pm.Schema(PLANE, actions=2), SMALL)
+        agent.begin(scene := pm.Scene([[0, 100 + 50 * brick, 0] for brick in range(bricks)]))
+        agent.observe(scene, 0.0, action=0)
+        indices, amounts = agent.view().code
+        return {*indices[amounts == 1 / bricks]}, amounts[(amounts > 0) & (amounts < 1)].sum()
+
+    (of_two, two), (of_three, three) = code(2), code(3)
+    assert (len(of_two), len(of_three), two, three) == (1, 1, 1, pytest.approx(1))
+    assert of_two != of_three
+
+
 def test_factored_actions_share_what_they_learn():
     """There are fewer than three tries for each of 1,000 actions."""
     factors = np.array(list(np.ndindex(10, 10, 10)))

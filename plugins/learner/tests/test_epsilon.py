@@ -19,3 +19,15 @@ def test_it_explores_as_often_as_asked():
 def test_held_actions_repeat():
     repeats = [np.mean(np.diff(actions(epsilon=1.0, hold=hold)) == 0) for hold in (1, 20)]
     assert repeats == pytest.approx([0.25, 0.73], abs=0.04)  # a hold lasts 2.8 steps on average
+
+
+@pytest.mark.parametrize(("prizes", "longest"), [(29, range(10, 60)), (30, [2])])
+def test_holds_are_brief_once_rewards_are_plentiful(prizes, longest):
+    spec = {"parameterization": {"bits": 8}, "explorer": {"epsilon": 1.0}}
+    agent, left = pm.Agent(pm.Schema(actions=4), spec), []
+    agent.begin(pm.Scene())
+    for step in range(800):
+        agent.act()
+        left.append(agent.parts.explorer.remaining)
+        agent.observe(pm.Scene(), float(100 <= step < 100 + prizes))
+    assert max(left[200:]) in longest

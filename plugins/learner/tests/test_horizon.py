@@ -37,9 +37,9 @@ def test_an_agent_adapts_its_discount_only_if_the_spec_lets_it(given, reached):
     assert agent.discount == agent.frozen().discount == pytest.approx(reached)
 
 
-@pytest.mark.parametrize(("prizes", "least", "most"), [(0, 0.15, 0.35), (40, 0.0, 0.1)])
+@pytest.mark.parametrize(("prizes", "least", "most"), [(0, 0.2, 0.45), (40, 0.0, 0.1)])
 def test_it_goes_on_exploring_while_it_has_met_only_penalties(prizes, least, most):
-    """After 200 steps the chance is 10 / 210, or 100 / 300. One action in four is safe."""
+    """After 200 steps the chance is 10 / 210, or 200 / 400. One action in four is safe."""
     spec = {"parameterization": {"bits": 8}, "explorer": {"decay": 10, "hold": 1}}
     agent, taken = pm.Agent(pm.Schema(actions=4), spec), []
     for step in range(400):

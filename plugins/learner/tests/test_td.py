@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import pellmell as pm
+from pellmell_learner.td import replay
 
 SCHEMA = pm.Schema(context=[pm.Field("state", 0, 9, integer=True)], actions=2)
 
@@ -96,3 +97,24 @@ def test_an_object_bootstraps_on_its_own_best_action_or_the_scenes(bootstrap, va
     agent.begin(pm.Scene([[0], [9]]))
     agent.observe(pm.Scene([[1], [8]]), np.zeros(2), action=0)
     assert table[0, 0] == value
+
+
+def test_a_gap_widens_the_weights_but_not_the_values_that_are_shown():
+    """The worse action's weight settles at 3 - (3 - 1) / (1 - gap)."""
+    agent = learner(gap=0.5)
+    for _ in range(40):
+        walk(agent, [0, 1], 3.0)
+        walk(agent, [0, 1], 1.0, actions=(1,))
+    assert agent.parts.filter.trainer.weights.sum(axis=0) == pytest.approx([3, -1])
+    agent.begin(pm.Scene((), [0]))
+    assert agent.values() == pytest.approx([3, 1])
+
+
+@pytest.mark.parametrize(("recency", "share"), [(0.0, 0.25), (1.0, 0.5)])
+def test_recency_sends_more_replays_to_the_newest_quarter(recency, share):
+    agent = learner(replays=1)
+    for _ in range(50):
+        walk(agent, range(9), 0.0)
+    drawn = replay.sample(agent.parts.filter.trainer.replay.buffer, 4000, 0, 0.0, recency)
+    assert (drawn.min(), drawn.max()) == (0, 399)
+    assert np.mean(drawn >= 300) == pytest.approx(share, abs=0.03)

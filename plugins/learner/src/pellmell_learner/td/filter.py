@@ -130,7 +130,6 @@ class TemporalDifference(pm.Filter):
         options, shape = self.options, self.parameterization
         if not self.schema.action_count and options.bootstrap != "own":
             raise pm.MisfitError(f"bootstrap = {options.bootstrap!r} needs discrete actions")
-        self.gap = float(options.gap)
         self._egocentric = shape if isinstance(shape, Egocentric) else None
         if isinstance(shape, Egocentric):
             outputs, self.mean = shape.outputs, shape.prior()
@@ -165,6 +164,8 @@ class TemporalDifference(pm.Filter):
         usual = self.returns.usual if whole else 0.0
         limits = self.returns.limits(usual, discount) if options.clip and self.pooled else None
         lowest, highest = limits or (-math.inf, math.inf)
+        # Only the best action of a whole scene keeps its true value, to narrow the others' from.
+        self.gap = float(options.gap * (self.pooled and options.bootstrap != "taken"))
         cooled = min(1.0, steps / options.cooling) if options.cooling else 0.0
         if self._egocentric:
             self.trainer.weights[network.OFFSET] = usual and usual / (1 - discount)
@@ -186,7 +187,7 @@ class TemporalDifference(pm.Filter):
         )
 
     def update(self, step: pm.Step, lessons: pm.Lessons, belief: pm.Belief) -> None:
-        options, watching = self.options, self._egocentric or self.options.clip
+        options, watching = self.options, self._egocentric or self.options.clip or self.gap
         woken = watching and self._watch(step, lessons)
         self.steps += 1
         self.straying += _STRAYING_RATE * ((not step.greedy) - self.straying)

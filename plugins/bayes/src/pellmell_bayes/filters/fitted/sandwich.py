@@ -86,8 +86,8 @@ def _greedy_error(equations: Sequence[_Equations]) -> float:
 
     Errors cancel over all lessons, but a smooth fit lets a cliff pull down the values beside it.
     """
-    errors = np.concatenate([some.errors for some in equations])
-    shortfalls = np.concatenate([some.shortfalls for some in equations])
+    errors = np.concatenate([[], *(some.errors for some in equations)])
+    shortfalls = np.concatenate([[], *(some.shortfalls for some in equations)])
     if not len(lessons := shortfalls[shortfalls < np.inf]):
         return 0.0
     greedy = errors[shortfalls <= np.quantile(lessons, _GREEDIEST) + _ROUNDING * abs(errors).max()]

@@ -35,6 +35,16 @@ def test_what_differs_from_the_background_is_an_object_of_its_colour():
     assert objects[0, 0] != objects[1, 0]
 
 
+@pytest.mark.parametrize("noise", [0, 4])
+def test_what_mostly_stays_in_one_place_is_still_an_object_and_leaves_no_hole(noise):
+    faults, sensor = {"noise": noise, "rng": np.random.default_rng(0)}, Patches.like(picture())
+    for turn in range(100):
+        sensor.see(picture((RED, 40 if turn % 5 == 4 else 10, 20, 4, 2), **faults))
+    for left in (10, 40):
+        objects = sensor.see(picture((RED, left, 20, 4, 2), **faults), learn=False)
+        assert objects[:, 1].tolist() == [left + 1.5]
+
+
 def test_a_patch_is_joined_across_a_gap_of_one_pixel_and_no_more():
     stripes = [(RED, left, 20, 1, 3) for left in (10, 12, 15)]
     assert trained().see(picture(*stripes))[:, 3].tolist() == [3, 1]

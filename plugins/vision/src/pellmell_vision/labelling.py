@@ -1,4 +1,4 @@
-"""The compiled loops that keep a picture's background, and find the patches that differ from it.
+"""The compiled loops that find the patches of a picture that differ from its background.
 
 A picture is (height, width * channels) bytes. Two colours are alike if no channel differs by more
 than the tolerance.
@@ -13,7 +13,6 @@ from pellmell import jit
 
 Picture = Annotated[pm.Array, jit.Layout(np.uint8, 2)]
 Pictures = Annotated[pm.Array, jit.Layout(np.uint8, 3)]
-Votes = Annotated[pm.Array, jit.Layout(np.int16, 2)]
 
 MOST_CHANNELS = 4
 PATCH = np.dtype(
@@ -21,42 +20,17 @@ PATCH = np.dtype(
     + [("colour", np.int64, MOST_CHANNELS)]  # summed over the area
 )
 Patches = Annotated[pm.Array, jit.Layout(PATCH, 1)]
-_MOST_VOTES = 2000
 _GAP = 1  # pixels that may lie between two runs of one patch
 
 
 @jit.inline
-def _differ(
-    one: pm.Array, other: pm.Array, row: int, start: int, stop: int, tolerance: int
-) -> bool:
+def differ(one: pm.Array, other: pm.Array, row: int, start: int, stop: int, tolerance: int) -> bool:
     largest = np.uint8(0)
     for at in range(np.uint64(start), np.uint64(stop)):
         largest = max(
             largest, np.uint8(max(one[row, at], other[row, at]) - min(one[row, at], other[row, at]))
         )
     return bool(largest > tolerance)
-
-
-@jit.entry
-def vote(picture: Picture, background: Picture, votes: Votes, tolerance: int) -> None:
-    """Boyer and Moore's majority vote at each pixel. Under noise, the winner nears its median."""
-    channels = picture.shape[1] // votes.shape[1]
-    for y in range(len(votes)):
-        if not _differ(picture, background, y, 0, picture.shape[1], 0):
-            for x in range(votes.shape[1]):
-                votes[y, x] = min(votes[y, x] + 1, _MOST_VOTES)
-            continue
-        for x in range(votes.shape[1]):
-            start, stop = x * channels, (x + 1) * channels
-            if votes[y, x] and _differ(picture, background, y, start, stop, tolerance):
-                votes[y, x] -= 1
-                continue
-            for at in range(start, stop):
-                gap = np.int64(picture[y, at]) - np.int64(background[y, at])
-                background[y, at] += (
-                    np.sign(gap) if votes[y, x] > 8 else int(gap / (votes[y, x] + 1))
-                )
-            votes[y, x] = min(votes[y, x] + 1, _MOST_VOTES)
 
 
 @jit.inline
@@ -136,7 +110,7 @@ def find(
     busy = np.zeros(len(background), np.bool_)
     for picture in pictures:
         for y in range(len(background)):
-            busy[y] |= _differ(picture, background, y, 0, background.shape[1], tolerance)
+            busy[y] |= differ(picture, background, y, 0, background.shape[1], tolerance)
     for y in range(len(background)):
         if busy[y]:
             count = _find_runs(pictures, background, y, channels, tolerance, runs, count)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 import pellmell as pm
-from pellmell_vision import labelling
+from pellmell_vision import background, labelling
 
 _COLOURS = 255
 _MOST_RUNS = 100_000
@@ -93,7 +93,7 @@ class Patches(pm.Sensor):
         if self.frames < _NOISE_FRAMES:
             self._measure_noise(picture)
         if self.frames < _EAGER_FRAMES or self.frames % _VOTE_EVERY == 0:
-            labelling.vote(picture, self.background, self.votes, self.tolerance)
+            background.vote(picture, self.background, self.votes, self.tolerance)
         self.frames += 1
 
     def _measure_noise(self, picture: pm.Array) -> None:

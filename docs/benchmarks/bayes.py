@@ -17,7 +17,7 @@ from known_values import Corridor, Regulator, River
 from pellmell_lab.runs.baselines import Blind
 from robots import REPLAY
 
-SEEDS = range(3)
+SEEDS = range(10)
 STAGES = (1000, 3000)  # the steps at which the spread is checked
 
 
@@ -61,7 +61,7 @@ def spread() -> None:
     ):
         spec, found = pm.load_spec(*layers), {steps: [] for steps in STAGES}
         world = task.create(discount=spec.discount)
-        for seed in range(10):
+        for seed in SEEDS:
             agent = pm.Agent(world.schema, spec, seed)
             for _ in zip(range(max(STAGES)), learning(agent, world, seed), strict=False):
                 if agent.steps in STAGES:

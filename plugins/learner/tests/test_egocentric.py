@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import pellmell as pm
+from pellmell_learner.egocentric.actions import Actions
 
 SMALL = {"parameterization": {"bits": 14}}
 KIND = pm.Field("kind", role="kind")
@@ -87,6 +88,19 @@ def test_where_the_scenery_scrolls_no_part_of_it_is_taken_for_the_agent():
         return pm.Scene([*posts, *([3, 30 * rock, 99] for rock in range(12))])
 
     assert trained(Chase(scrolling), 4000)[0].findings()[0].startswith("The view moves")
+
+
+def test_scenery_that_obeys_only_now_and_then_does_not_win_by_numbers():
+    def near_an_edge(objects):  # the posts scroll while the walker is in the left half
+        posts = [[4, 30 * post - min(objects[0, 1], 3), 50] for post in range(12)]
+        return pm.Scene([*objects, *posts])
+
+    assert "with kind 0." in trained(Chase(near_an_edge), 3000)[0].findings()[0]
+
+
+def test_each_factor_of_an_action_has_levels_of_its_own():
+    joystick = pm.Schema(PLANE, actions=4, factors=[[0, 7, 0], [1, 7, 0], [2, 7, 0], [1, 7, 5]])
+    assert np.array(Actions(joystick).class_levels).tolist() == [[0, 3], [1, 3], [2, 3], [1, 4]]
 
 
 def test_the_agent_can_be_declared():

@@ -4,27 +4,35 @@ import numpy as np
 
 import pellmell as pm
 
+CLASSES = 32  # the most groups of like actions
 LEVELS = 9  # values of each field of a continuous action
 # The pace of a head, where that of a factor's level is 1.
 _OWN_PACE, _JOINT_PACE, _COMMON_PACE = 3.0, 0.3, 3.0
 _MOST_OWN_HEADS = 64
-_MOST_CLASSES = 32
+_CLASSED_FIELDS = 3  # of a continuous action, each in thirds
 
 
 class Actions:
-    """`basis` is (options, heads). Its last head is common to all. A square is a head's pace."""
+    """`basis` is (options, heads). Its last head is common to all. A square is a head's pace.
+
+    `class_levels` has each class's level of each factor. Levels are numbered across the factors.
+    """
 
     def __init__(self, schema: pm.Schema) -> None:
         self.discrete, fields = schema.action_count > 0, schema.action_fields
         if self.discrete:
             factors = np.array(schema.factors, int).reshape(schema.action_count, -1)
             self.basis, self.blocks = _discrete_basis(factors), [0, schema.action_count]
-            self._classes = _classes(factors)
+            self._classes, described = _classes(factors)
         else:
             self.basis = _continuous_basis(len(fields))
             self.blocks = list(range(0, LEVELS * len(fields) + 1, LEVELS))
             levels = np.array([np.linspace(f.low, f.high, LEVELS) for f in fields])
             self.levels = np.where([[field.integer] for field in fields], levels.round(), levels)
+            described = np.array(list(np.ndindex((3,) * min(len(fields), _CLASSED_FIELDS))))[
+                :, ::-1
+            ]
+        self.class_levels = list(_numbered(described))
         self._each = np.arange(schema.action_count)[:, None]
 
     def options(self, actions: pm.Array) -> pm.Array:
@@ -46,7 +54,7 @@ class Actions:
         """One of a few groups of like actions."""
         if isinstance(action, int):
             return self._classes[action]
-        thirds = (self.options(action)[:3] % LEVELS // 3).tolist()
+        thirds = (self.options(action)[:_CLASSED_FIELDS] % LEVELS // 3).tolist()
         return sum(third * 3**place for place, third in enumerate(thirds))
 
 
@@ -72,11 +80,23 @@ def _continuous_basis(fields: int) -> pm.Array:
     return np.hstack([np.kron(np.eye(fields), bumps), common])
 
 
-def _classes(factors: pm.Array) -> list[int]:
-    if len(factors) <= _MOST_CLASSES or not factors.size:
-        return [action % _MOST_CLASSES for action in range(len(factors))]
+def _classes(factors: pm.Array) -> tuple[list[int], pm.Array]:
+    """Each action's class, and each class's factors: as many of them as `CLASSES` allows."""
+    if len(factors) <= CLASSES and factors.size:
+        return list(range(len(factors))), factors
+    classes = np.arange(len(factors))
     for kept in range(factors.shape[1], 0, -1):
-        _, classes = np.unique(factors[:, :kept], axis=0, return_inverse=True)
-        if classes.max() < _MOST_CLASSES:
-            break
-    return [int(number) % _MOST_CLASSES for number in classes.ravel()]
+        described, classes = np.unique(factors[:, :kept], axis=0, return_inverse=True)
+        if len(described) <= CLASSES:
+            return classes.ravel().tolist(), described
+    return (classes.ravel() % CLASSES).tolist(), np.arange(CLASSES)[:, None]
+
+
+def _numbered(factors: pm.Array) -> pm.Array:
+    """Number the levels of all the factors that vary, so that no two share a number."""
+    numbered, used = np.zeros((len(factors), 0), np.int64), 0
+    for column in factors.T:
+        distinct, levels = np.unique(column, return_inverse=True)
+        if len(distinct) > 1 and used + len(distinct) <= CLASSES:
+            numbered, used = np.column_stack([numbered, used + levels]), used + len(distinct)
+    return numbered

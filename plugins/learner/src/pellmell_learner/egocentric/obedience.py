@@ -1,9 +1,9 @@
 """Which object is the agent? The one whose moves the action predicts.
 
 For each kind and axis, it counts the direction of each move, given the direction of the move before
-and the action. An object's *obedience* in a step is the log likelihood ratio of its move under
-those counts, against the same counts with the action ignored. Changes of speed are counted in the
-same way, for agents that steer by acceleration.
+and the level of each of the action's factors. An object's *obedience* in a step is the log
+likelihood ratio of its move under those counts, against the same counts with the action ignored.
+Changes of speed are counted in the same way, for agents that steer by acceleration.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 import pellmell as pm
 from pellmell import jit
 from pellmell.jit import Plain
+from pellmell_learner.egocentric.actions import CLASSES
 from pellmell_learner.egocentric.columns import (
     ABSENT,
     KIND_SLOTS,
@@ -20,35 +21,34 @@ from pellmell_learner.egocentric.columns import (
     Columns,
     kind_slot,
 )
-from pellmell_learner.egocentric.frame import Frame, look_of
+from pellmell_learner.egocentric.frame import NEVER, Frame, look_of
 from pellmell_learner.egocentric.keys import joined, way
 
-ACTION_CLASSES = 32
 SUM, COUNT, PAIRS, STEPS = range(4)  # the columns of the tallies
 LAST_ACTION, ACTION_BEFORE, LAST_SEEN = range(3)  # the notes at the end of the context
 MOST_OBEY = 0.55  # the share of a scene from which positions count as relative
 _CUE_SLOTS = 2**13
-_ANY = ACTION_CLASSES  # the class that counts every action
-_PRIOR = 10.0  # steps for which an action is assumed to make no difference
+_ANY = CLASSES  # the level that counts every action
+_PRIOR = 20.0  # steps for which an action is assumed to make no difference
 _MEMORY = 0.9  # of a track's own obedience, from step to step
 _CLEAR = 0.1  # a step's obedience that counts as obeying
 _CANDIDATE = 5.0  # the summed obedience from which a kind's objects are scored
 _SAME_PLACE, _STAYING_ODDS = 3.5, 1.4  # within so many units of the agent's last place: log odds
 _LEAST_ODDS = -5.0
 _BODY = 8  # units from the agent within which an object may be a part of it
-_ALONE = 1.2  # objects of a kind in a step, up to which there is no choice to make
+ALONE = 1.2  # objects of a kind in a step, up to which there is no choice to make
 
 
 class Evidence(NamedTuple):
-    moves: jit.Singles2  # per (kind, axis, move or change, last direction, action): 3 directions
+    moves: jit.Singles2  # per (kind, axis, move or change, last direction, level): 3 directions
     kinds: jit.Floats2  # per kind: its summed obedience, moves counted, pairs and steps seen
     cues: jit.Floats2  # a sum and a count per kind and look, and per kind and place
     crowd: jit.Floats  # the same for the share of a scene that obeys, when any of it does
-    reach: jit.Floats  # the summed obedience near the chosen agent, and away from it
+    reach: jit.Floats  # the summed obedience of the agent's kind near the agent, and away from it
 
     @classmethod
     def blank(cls, axes: int) -> "Evidence":
-        moves = np.zeros((KIND_SLOTS * axes * 2 * 3 * (ACTION_CLASSES + 1), 3), np.float32)
+        moves = np.zeros((KIND_SLOTS * axes * 2 * 3 * (_ANY + 1), 3), np.float32)
         kinds, cues = np.zeros((KIND_SLOTS, 4)), np.zeros((_CUE_SLOTS, 2))
         return cls(moves, kinds, cues, crowd=np.zeros(2), reach=np.zeros(2))
 
@@ -58,7 +58,6 @@ class _Pair(NamedTuple):
 
     was: int
     row: int
-    action: int
 
 
 @jit.inner
@@ -69,6 +68,7 @@ def _obedience(
     old: pm.Array,
     new: pm.Array,
     pair: _Pair,
+    levels: pm.Array,
     count: bool,
 ) -> float:
     """If `count`, the move is then counted too."""
@@ -82,16 +82,19 @@ def _obedience(
         for order in range(2):
             turn = 1 + way((move - order * last) / unit)
             situation = ((kind * at.axes + axis) * 2 + order) * 3 + 1 + way(last / unit)
-            given, overall = situation * (_ANY + 1) + pair.action, situation * (_ANY + 1) + _ANY
-            usual = (moves[overall, turn] + 1) / (
-                moves[overall, 0] + moves[overall, 1] + moves[overall, 2] + 3
-            )
-            tries = moves[given, 0] + moves[given, 1] + moves[given, 2]
-            ratio *= (moves[given, turn] / usual + _PRIOR) / (tries + _PRIOR)
-            if count:
-                moves[given, turn] += 1
-                moves[overall, turn] += 1
+            first = situation * (_ANY + 1)
+            usual = (moves[first + _ANY, turn] + 1) / (_tries(moves, first + _ANY) + 3)
+            for level in levels:
+                given = first + level
+                ratio *= (moves[given, turn] / usual + _PRIOR) / (_tries(moves, given) + _PRIOR)
+                moves[given, turn] += count
+            moves[first + _ANY, turn] += count
     return float(np.log(ratio) / 2)
+
+
+@jit.inline
+def _tries(moves: pm.Array, row: int) -> float:
+    return float(moves[row, 0] + moves[row, 1] + moves[row, 2])
 
 
 @jit.inner
@@ -124,7 +127,7 @@ def learn(
     before: tuple[jit.Floats2, jit.Floats],
     new: jit.Floats2,
     successor: jit.Ints,
-    action: int,
+    levels: jit.Ints,
 ) -> None:
     """Count the moves of a step. What has long stood still says nothing about its kind."""
     evidence, at, frame = Evidence(*evidence), Columns(*at), Frame(*frame)
@@ -140,11 +143,11 @@ def learn(
         present[kind] = True
         ratio = 0.0
         if new[row, at.still] != LONG_STILL or old[was, at.age] <= LONG_STILL:
-            pair = _Pair(was, row, action)
-            ratio = _obedience(evidence.moves, at, frame.axes, old, new, pair, True)
+            pair = _Pair(was, row)
+            ratio = _obedience(evidence.moves, at, frame.axes, old, new, pair, levels, True)
             _tally(evidence.kinds, kind, ratio)
         obeying, defying = obeying + (ratio > _CLEAR), defying + (ratio < -_CLEAR)
-        if len(frame.selves) and ratio:
+        if len(frame.selves) and frame.selves[kind] > NEVER:
             evidence.reach[int(_from_agent(old, was, context, at, frame) > _BODY)] += ratio
         for cue in range(at.axes + 1):
             _tally(evidence.cues, _cue(new, row, at, frame, cue), ratio)
@@ -167,7 +170,7 @@ def _score(
     old: pm.Array,
     new: pm.Array,
     successor: pm.Array,
-    action: int,
+    levels: pm.Array,
 ) -> None:
     """Fill in each candidate's recent obedience, and how well its look and place have obeyed."""
     kinds, cues = evidence.kinds, evidence.cues
@@ -176,12 +179,12 @@ def _score(
             recent = 0.0
             if not (new[row, at.missed] or old[was, at.missed]):
                 recent = _obedience(
-                    evidence.moves, at, frame.axes, old, new, _Pair(was, row, action), False
+                    evidence.moves, at, frame.axes, old, new, _Pair(was, row), levels, False
                 )
             new[row, at.obedience] = _MEMORY * old[was, at.obedience] + recent
     for row in range(len(new)):
         kind, product = kind_slot(new, row, at), 1.0
-        if kinds[kind, SUM] > _CANDIDATE and kinds[kind, PAIRS] > _ALONE * kinds[kind, STEPS]:
+        if kinds[kind, SUM] > _CANDIDATE and kinds[kind, PAIRS] > ALONE * kinds[kind, STEPS]:
             mean = kinds[kind, SUM] / max(kinds[kind, COUNT], 1)
             for cue in range(at.axes + 1):
                 slot = _cue(new, row, at, frame, cue)
@@ -219,6 +222,7 @@ def annotate(
     given: tuple[jit.Floats2, jit.Floats],
     successor: jit.Ints,
     action: int,
+    levels: jit.Ints,
 ) -> tuple[jit.Floats2, jit.Floats]:
     """The given objects and context, with the notes at their ends. `action` is -1 at the start."""
     evidence, at, frame = Evidence(*evidence), Columns(*at), Frame(*frame)
@@ -233,7 +237,7 @@ def annotate(
     context[notes + ACTION_BEFORE] = context[notes + LAST_ACTION] if action >= 0 else -1
     context[notes + LAST_ACTION] = action
     if at.move != ABSENT and evidence.crowd[SUM] <= MOST_OBEY * evidence.crowd[COUNT]:
-        _score(evidence, at, frame, old_objects, objects, successor, action)
+        _score(evidence, at, frame, old_objects, objects, successor, levels)
     if action < 0:
         for axis in range(at.axes):
             context[notes + LAST_SEEN + axis] = frame.axes[axis].centre

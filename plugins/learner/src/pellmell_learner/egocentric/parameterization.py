@@ -88,6 +88,7 @@ class Egocentric(pm.Parameterization):
     def annotate(
         self, before: pm.Scene, action: pm.Action | None, successor: pm.Array, scene: pm.Scene
     ) -> pm.Scene:
+        action_class = ABSENT if action is None else self.heads.class_of(action)
         objects, context = obedience.annotate(
             plain(self.surveyor.evidence),
             plain(self._at),
@@ -95,7 +96,8 @@ class Egocentric(pm.Parameterization):
             (before.objects, before.context),
             (scene.objects, scene.context),
             successor,
-            ABSENT if action is None else self.heads.class_of(action),
+            action_class,
+            self.heads.class_levels[action_class],
         )
         return pm.Scene(objects, context, scene.mask, scene.time)
 
@@ -115,7 +117,8 @@ class Egocentric(pm.Parameterization):
         return code
 
     def revise(self, step: pm.Step) -> bool:
-        return self.surveyor.see(step, self.heads.class_of(step.action), self.rng)
+        levels = self.heads.class_levels[self.heads.class_of(step.action)]
+        return self.surveyor.see(step, levels, self.rng)
 
     def actions(self, theta: pm.Array, code: pm.Features) -> pm.Array:
         if self.heads.discrete:

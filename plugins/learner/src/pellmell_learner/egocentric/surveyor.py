@@ -52,8 +52,8 @@ class Surveyor:
         selves = np.where(np.arange(KIND_SLOTS) == kind % KIND_SLOTS, 0.0, NEVER)
         self.viewpoint, self.frame = "object", self.frame._replace(selves=selves)
 
-    def see(self, step: pm.Step, action_class: int, rng: np.random.Generator) -> bool:
-        """True if the frame has changed."""
+    def see(self, step: pm.Step, levels: pm.Array, rng: np.random.Generator) -> bool:
+        """`levels` are those of the action's factors. True if the frame has changed."""
         if (slot := self.sample.slot(self.steps)) is not None:
             self.sample.put(slot, step.after.scene, rng)
         self.steps += 1
@@ -68,13 +68,14 @@ class Surveyor:
                 (step.before.scene.objects, step.before.scene.context),
                 step.after.scene.objects,
                 step.successor,
-                action_class,
+                levels,
             )
         return self.steps >= self.review_at and self._review()
 
     def _review(self) -> bool:
         self.review_at, frame = int(_REVIEW_GROWTH * self.steps), self.frame
-        if not self._declared and self.viewpoint != "scrolling":
+        still_scrolls = self.viewpoint == "scrolling" and not verdict.is_alone(self.evidence)
+        if not (self._declared or still_scrolls):
             self.viewpoint = verdict.viewpoint(self.evidence)
             if self.viewpoint == "object" and self._context_places_it():
                 self.viewpoint = "relative"

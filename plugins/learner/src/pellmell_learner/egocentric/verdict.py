@@ -7,6 +7,7 @@ import numpy as np
 import pellmell as pm
 from pellmell_learner.egocentric.frame import NEVER
 from pellmell_learner.egocentric.obedience import (
+    ALONE,
     COUNT,
     MOST_OBEY,
     PAIRS,
@@ -28,9 +29,21 @@ _UNDERSTUDY = -3.0  # a rival's log odds, so that the view does not flit between
 _DEPOSED = 0.4  # the kind that was chosen stays, unless it falls this far behind the best
 
 
+def _merits(kinds: pm.Array) -> pm.Array:
+    """Each clearly obedient kind's obedience per object. Scenery wins by numbers otherwise."""
+    objects = (kinds[:, PAIRS] + 1) / (kinds[:, STEPS] + 1)
+    return np.where(kinds[:, SUM] >= _ENOUGH, kinds[:, SUM] / objects, 0)
+
+
+def is_alone(evidence: Evidence) -> bool:
+    """Whether the most obedient kind usually has just one object."""
+    best = evidence.kinds[_merits(evidence.kinds).argmax()]
+    return bool(best[PAIRS] <= ALONE * best[STEPS])
+
+
 def viewpoint(evidence: Evidence) -> Viewpoint:
     kinds, crowd = evidence.kinds, evidence.crowd
-    best = kinds[kinds[:, SUM].argmax()]
+    best = kinds[_merits(kinds).argmax()]
     if best[SUM] < max(_ENOUGH, _ENOUGH_A_MOVE * best[COUNT]):
         return "none"
     # Positions are relative if most objects obey at once, or if nearly every kind of them does.
@@ -43,14 +56,15 @@ def viewpoint(evidence: Evidence) -> Viewpoint:
 
 
 def scrolls(evidence: Evidence) -> bool:
-    """Whether most of what obeys is far from the supposed agent, as scenery is."""
+    """Whether the agent's supposed kind mostly obeys far from the agent, as scenery does."""
     near, far = evidence.reach
-    return bool(far > max(_FAR_AND_AWAY * near, _FAR_AND_AWAY * _ENOUGH))
+    return bool(far > _FAR_AND_AWAY * max(near, _ENOUGH)) and not is_alone(evidence)
 
 
 def selves(evidence: Evidence, chosen: pm.Array, settled: bool) -> pm.Array:
     """Per kind, the log odds that the agent is of it. Those `chosen` before stand if they can."""
-    shares = evidence.kinds[:, SUM] / evidence.kinds[:, SUM].max()
+    merits = _merits(evidence.kinds)
+    shares = merits / merits.max()
     holds = len(chosen) and shares[chosen.argmax()] > (_DEPOSED if settled else _RIVAL)
     if holds and (settled or (shares[chosen > NEVER] >= _DEPOSED).all()):
         return chosen

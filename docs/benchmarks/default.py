@@ -52,7 +52,7 @@ def lunar_lander() -> None:
 
 
 def minigrid() -> None:
-    print(run("minigrid-obstacles", seeds=4, baselines=TRIVIAL))
+    print(run("minigrid-obstacles", seeds=20, baselines=TRIVIAL))
 
 
 def highway() -> None:

@@ -1,6 +1,6 @@
 """Kalman filters for a linear q."""
 
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -69,11 +69,9 @@ class Kalman(SquareRootFilter):
             self.inverse *= growth
         if form == "fixed-point" and not self.inverse.size and after.any():
             self.inverse = self.covariance
-        _learn(
-            self.mean, self.root, self.inverse,
-            before, linear.basis(np.array([step.action]))[0], after, linear.basis(following),
-            lessons.reward, self.options.noise**2, form == "residual",
-        )  # fmt: skip
+        taken = linear.basis(np.array([step.action]))[0]
+        batch = _Batch(before, taken, lessons.reward, after, linear.basis(following))
+        _learn(self.mean, self.root, self.inverse, batch, self.options.noise**2, form == "residual")
 
     def spread(self, view: pm.View, actions: pm.Array) -> pm.Array:
         slopes = self.root @ action_features(self.linear, view, actions).T
@@ -81,26 +79,32 @@ class Kalman(SquareRootFilter):
         return spread
 
 
+class _Batch(NamedTuple):
+    """A step's lessons, as features of scenes and bases of actions."""
+
+    before: jit.Floats2
+    taken: jit.Floats
+    rewards: jit.Floats
+    discounted_after: jit.Floats2
+    following: jit.Floats2  # the actions to bootstrap on
+
+
 @jit.entry
 def _learn(
     mean: jit.Floats,
     root: jit.Floats2,
     inverse: jit.Floats2,
-    before: jit.Floats2,
-    taken: jit.Floats,
-    discounted_after: jit.Floats2,
-    following: jit.Floats2,
-    rewards: jit.Floats,
+    batch: _Batch,
     noise: float,
     residual: bool,
 ) -> None:
-    """Take in the lessons one by one, in place. `taken` and `following` are actions' bases."""
-    weights = mean.reshape(-1, len(taken))
-    for lesson, after in enumerate(discounted_after):
-        best = following[_apply(following, combine(after, weights)).argmax()]
-        z = np.outer(before[lesson], taken).ravel()
+    """Take in the lessons one by one, in place."""
+    weights = mean.reshape(-1, len(batch.taken))
+    for lesson, after in enumerate(batch.discounted_after):
+        best = batch.following[_apply(batch.following, combine(after, weights)).argmax()]
+        z = np.outer(batch.before[lesson], batch.taken).ravel()
         d = z - np.outer(after, best).ravel()
-        error = rewards[lesson] - (d * mean).sum()
+        error = batch.rewards[lesson] - (d * mean).sum()
         gain, _ = observe(root, _apply(root, d if residual else z), noise)
         if inverse.size:
             gain = _fixed_point_gain(inverse, z, d, noise, gain)

@@ -1,6 +1,7 @@
 """The square-root central difference Kalman filter: section 4.4 of Geist, Pietquin and Fricout."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,12 +62,11 @@ class SigmaPoint(SquareRootFilter):
         predictions = _predict(
             shape.values(points, step.before.code, np.array([step.action])),
             shape.values(points, step.after.code, following),
-            lessons.before, lessons.after, len(lessons.reward), self.discount,
-        )  # fmt: skip
-        noise_variance = _correct(
-            self.mean, self.root, predictions, lessons.reward,
-            self.noise_variance, options.adaptation, options.second_order,
-        )  # fmt: skip
+            lessons,
+            self.discount,
+        )
+        rule = _Rule(self.noise_variance, options.adaptation, options.second_order)
+        noise_variance = _correct(self.mean, self.root, predictions, lessons.reward, rule)
         self.noise_variance = max(noise_variance, _QUIETEST * options.noise**2)
 
     def spread(self, view: pm.View, actions: pm.Array) -> pm.Array:
@@ -75,6 +75,12 @@ class SigmaPoint(SquareRootFilter):
         slopes, _, bend_variance = _differences(np.ascontiguousarray(values.T))
         spread: pm.Array = np.sqrt((slopes**2).sum(axis=1) + bend_variance)
         return spread
+
+
+class _Rule(NamedTuple):
+    noise_variance: float
+    adaptation: float
+    second_order: bool
 
 
 @jit.entry
@@ -92,24 +98,19 @@ def _sigma_points(mean: jit.Floats, root: jit.Floats2) -> pm.Array:
 
 @jit.entry
 def _predict(
-    q_before: jit.Floats3,
-    q_after: jit.Floats3,
-    before: jit.Ints,
-    after: jit.Ints,
-    lessons: int,
-    discount: float,
+    q_before: jit.Floats3, q_after: jit.Floats3, lessons: pm.Lessons, discount: float
 ) -> pm.Array:
     """g for each lesson and sigma point."""
-    points, _, actions = q_after.shape
-    predictions, following = np.zeros((lessons, points)), np.zeros((lessons, points, actions))
-    for row, lesson in enumerate(before):
+    count, (points, _, actions) = len(lessons.reward), q_after.shape
+    predictions, following = np.zeros((count, points)), np.zeros((count, points, actions))
+    for row, lesson in enumerate(lessons.before):
         for point in range(points if lesson >= 0 else 0):
             predictions[lesson, point] += q_before[point, row, 0]
-    for row, lesson in enumerate(after):
+    for row, lesson in enumerate(lessons.after):
         for point in range(points if lesson >= 0 else 0):
             for action in range(actions):
                 following[lesson, point, action] += q_after[point, row, action]
-    for lesson in range(lessons):
+    for lesson in range(count):
         for point in range(points):
             best = -np.inf
             for action in range(actions):
@@ -135,15 +136,10 @@ def _differences(values: jit.Floats2) -> tuple[pm.Array, pm.Array, pm.Array]:
 
 @jit.entry
 def _correct(
-    mean: jit.Floats,
-    root: jit.Floats2,
-    predictions: jit.Floats2,
-    rewards: jit.Floats,
-    noise_variance: float,
-    adaptation: float,
-    second_order: bool,
+    mean: jit.Floats, root: jit.Floats2, predictions: jit.Floats2, rewards: jit.Floats, rule: _Rule
 ) -> float:
     """Take in the lessons one by one, in place. Returns the noise's variance, adapted."""
+    noise_variance, adaptation, second_order = rule
     slopes, bend_mean, bend_variance = _differences(predictions)
     errors = rewards - predictions[:, 0] - second_order * bend_mean
     for lesson in range(len(errors)):

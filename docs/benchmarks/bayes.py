@@ -124,7 +124,7 @@ def limited_view() -> None:
     """It learns in a new maze every 500 steps, or the walls of one would serve as a map."""
     for words in ("maze default", "maze-dark default", "maze-dark default history"):
         steps = {"steps": 50_000, "episode_steps": 500}
-        measure(words, *words.split(), steps, seeds=SEEDS, metric="reward_per_step")
+        measure(words, *words.split(), steps, seeds=range(3), metric="reward_per_step")
 
 
 if __name__ == "__main__":
